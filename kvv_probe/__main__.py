@@ -1,0 +1,3 @@
+from kvv_probe.cli import main
+
+main(prog_name="kvv-probe")

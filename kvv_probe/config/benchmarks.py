@@ -1,0 +1,7 @@
+"""Settings for sampled benchmarks."""
+
+from kvv_probe.config.files import Section
+
+
+class BenchmarkSchedule(Section):
+    pass

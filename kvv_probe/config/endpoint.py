@@ -1,0 +1,187 @@
+"""One model at one URL, and how to reach it."""
+
+import re
+import ssl
+from enum import StrEnum, auto
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, JsonValue, PrivateAttr, field_validator, model_validator
+from yarl import URL
+
+from kvv_probe.config.benchmarks import BenchmarkSchedule
+from kvv_probe.config.files import Section
+from kvv_probe.config.secrets import read_secret, remember
+from kvv_probe.config.values import Duration, FilePath, Share, Url
+from kvv_probe.vocabulary import WARNING_SIGNALS, Signal
+
+EVERY_PROVIDER = "*"
+_SECRET_HEADER = re.compile(r"auth|key|token|secret|cookie|password|signature", re.IGNORECASE)
+
+
+class ThinkMode(StrEnum):
+    KIMI = auto()
+    OPENSOURCE = auto()
+    OPENROUTER = auto()
+    NONE = auto()
+
+
+class Prices(Section):
+    input: float = Field(ge=0)
+    """Money per million prompt tokens."""
+    output: float = Field(ge=0)
+    """Money per million completion tokens."""
+
+    def cost(self, prompt_tokens: float, completion_tokens: float) -> float:
+        return (prompt_tokens * self.input + completion_tokens * self.output) / 1_000_000
+
+
+class Budget(Section):
+    tokens_per_day: int | None = Field(default=None, gt=0)
+    """A hard cap per UTC day. The default is 1,000,000, unless `cost_per_day` is given."""
+    cost_per_day: float | None = Field(default=None, gt=0)
+    """A hard cap in the currency of `prices`."""
+
+    @property
+    def token_cap(self) -> int | None:
+        return self.tokens_per_day or (None if self.cost_per_day else 1_000_000)
+
+
+class ProbeOverride(Section):
+    skip: bool = False
+    """Waive the probe: it is reported as `skipped`."""
+    max_tokens: int | None = Field(default=None, gt=0)
+    """Replaces the default output cap. A cap that is itself under test stays."""
+    request: dict[str, JsonValue] = Field(default_factory=dict)
+    """Fields merged into each of the probe's requests."""
+
+
+class LongContext(Section):
+    sizes: tuple[Annotated[int, Field(ge=1000, le=1_000_000)], ...] = ()
+    """Prompt sizes in tokens to try besides the default 8,000."""
+    every: Duration = 86400
+    """How often the daemon tries each size."""
+
+
+class Endpoint(Section):
+    name: str = Field(pattern=r"^\w[\w.@:/ -]{0,99}$")
+    """The `target` label of its metrics."""
+    base_url: Url
+    """The OpenAI-compatible root, usually ending in `/v1`."""
+    model: str = Field(min_length=1)
+    """The model id that the endpoint expects."""
+    api_key_env: str | None = None
+    """The variable that holds the key."""
+    api_key_file: FilePath | None = None
+    """The file that holds the key."""
+    profile: str | None = None
+    """What the model promises. Inferred from `model`, else `generic`."""
+    think_mode: ThinkMode | None = None
+    """How thinking settings are spelled. Inferred from the host and profile."""
+    timeout: Duration = 120
+    """For one whole exchange."""
+    suites: tuple[str, ...] | None = Field(default=None, min_length=1)
+    """The suites to run. All by default."""
+    budget: Budget = Budget()
+    """The daily cap."""
+    prices: Prices | None = None
+    """For cost estimates and `budget.cost_per_day`."""
+    promises: dict[str, bool] = Field(default_factory=dict)
+    """Features to add to the profile (`true`) or waive (`false`)."""
+    probes: dict[str, ProbeOverride] = Field(default_factory=dict)
+    """Overrides by probe id. `*` matches any text."""
+    floors: dict[Signal, Share | None] = Field(default_factory=dict)
+    """Good shares under which a signal pages whatever its baseline. `null` removes a profile's floor."""
+    long_context: LongContext = LongContext()
+    """Opt-in long prompts."""
+    benchmarks: BenchmarkSchedule = BenchmarkSchedule()
+    """Sampled benchmark items."""
+    fingerprint: bool = True
+    """Watch for swapped or requantised weights."""
+    gateway: Literal["openrouter"] | None = None
+    """Speak OpenRouter's extensions. Inferred from the host, or from `provider`."""
+    provider: str | None = Field(default=None, min_length=1)
+    """The OpenRouter provider slug to pin, or `"*"` for one endpoint per provider."""
+    headers: dict[str, str] = Field(default_factory=dict)
+    """Extra request headers."""
+    headers_env: dict[str, str] = Field(default_factory=dict)
+    """Extra secret headers: header name to variable name."""
+    extra_body: dict[str, JsonValue] = Field(default_factory=dict)
+    """Extra request fields. A probe's own fields win."""
+    ca_file: FilePath | None = None
+    """A PEM bundle to trust in place of the system's."""
+    proxy: Url | None = None
+    """An HTTP proxy. Proxy variables in the environment are not read."""
+
+    _secret_headers: dict[str, str] = PrivateAttr(default_factory=dict)
+
+    @field_validator("base_url")
+    @classmethod
+    def _api_root(cls, value: str) -> str:
+        url = URL(value)
+        if url.user or url.password:
+            raise ValueError("keep credentials out of the URL; use api_key_env or headers_env")
+        for name, secret in url.query.items():
+            if _SECRET_HEADER.search(name):
+                remember(secret)
+        path = url.path.rstrip("/").removesuffix("/chat/completions")
+        return str(url.with_path(path).with_query(url.query))
+
+    @field_validator("headers", "headers_env")
+    @classmethod
+    def _valid_headers(cls, headers: dict[str, str]) -> dict[str, str]:
+        for name, value in headers.items():
+            if not (re.fullmatch(r"[\w-]+", name, re.ASCII) and value.isprintable()):
+                raise ValueError(f"{name!r} must be a plain header name with a one-line value")
+        return headers
+
+    @field_validator("floors")
+    @classmethod
+    def _quality_floors(cls, floors: dict[Signal, Any]) -> dict[Signal, Any]:
+        if unfit := floors.keys() & {*WARNING_SIGNALS, Signal.AVAILABILITY}:
+            raise ValueError(f"{min(unfit)} takes no floor; floors are for the quality signals")
+        return floors
+
+    @model_validator(mode="after")
+    def _read_credentials(self) -> Self:
+        if key := read_secret("api_key", self.api_key_env, self.api_key_file):
+            self._secret_headers["Authorization"] = f"Bearer {key}"
+        for name, variable in self.headers_env.items():
+            self._secret_headers[name] = read_secret("headers", variable, None) or ""
+        for name in self.secret_header_names & self.headers.keys():
+            remember(self.headers[name].rpartition(" ")[2])
+        if self.proxy:
+            remember(URL(self.proxy).password or "")
+        return self
+
+    @model_validator(mode="after")
+    def _usable(self) -> Self:
+        if self.budget.cost_per_day and not self.prices:
+            raise ValueError("budget.cost_per_day needs prices: {input: ..., output: ...} per million tokens")
+        try:
+            self.tls_context()
+        except OSError as error:
+            raise ValueError(f"ca_file: {self.ca_file} is not a readable PEM bundle: {error}") from None
+        return self
+
+    def tls_context(self) -> ssl.SSLContext | None:
+        return ssl.create_default_context(cafile=self.ca_file) if self.ca_file else None
+
+    @property
+    def host(self) -> str:
+        return URL(self.base_url).host or ""
+
+    @property
+    def is_openrouter(self) -> bool:
+        return bool(self.gateway or self.provider) or self.host.split(".")[-2:] == ["openrouter", "ai"]
+
+    @property
+    def all_headers(self) -> dict[str, str]:
+        return self.headers | self._secret_headers
+
+    @property
+    def secret_header_names(self) -> set[str]:
+        return {*self._secret_headers, *filter(_SECRET_HEADER.search, self.headers)}
+
+    def url(self, path: str) -> URL:
+        base = URL(self.base_url)
+        return base.joinpath(path).with_query(base.query)

@@ -1,0 +1,188 @@
+"""Reads users' files, and says where and why when it cannot."""
+
+import difflib
+import re
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import yaml
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic_core import ErrorDetails, PydanticCustomError
+
+from kvv_probe.errors import InputError
+
+MAX_FILE_BYTES = 8 * 1024 * 1024
+MAX_YAML_NODES = 500_000
+MAX_YAML_DEPTH = 100
+LFS_POINTER = "version https://git-lfs"
+
+Model = TypeVar("Model", bound=BaseModel)
+Location = Sequence[str | int]
+
+
+def refuse_unknown_keys(model: type[BaseModel], data: Any) -> Any:
+    known = [field.alias or name for name, field in model.model_fields.items()]
+    for key in data if isinstance(data, dict) else ():
+        if key not in known:
+            context = {"key": str(key), "hint": suggest(str(key), known)}
+            raise PydanticCustomError("unknown_key", "unknown key; {hint}", context)
+    return data
+
+
+def suggest(name: str, known: Sequence[str]) -> str:
+    if close := difflib.get_close_matches(name.lower(), known, n=1):
+        return f"did you mean {close[0]}?"
+    return f"choose from {', '.join(known[:30]) or 'nothing'}"
+
+
+class Section(BaseModel):
+    """A mapping in a user's file. A typo is an error, never a silent default."""
+
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        allow_inf_nan=False,
+        coerce_numbers_to_str=True,
+        use_attribute_docstrings=True,
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, data: Any) -> Any:
+        return refuse_unknown_keys(cls, data)
+
+
+def read_text(path: Path) -> str:
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise InputError(f"{path}: larger than the limit of {MAX_FILE_BYTES >> 20} MB")
+        text = path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}; check the path") from None
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{path}:{line}: not UTF-8 text; save the file as UTF-8") from None
+    if text.startswith(LFS_POINTER):
+        raise InputError(f"{path}: a Git LFS pointer, not the file itself; run `git lfs pull`")
+    return text
+
+
+class _Loader(yaml.CSafeLoader):
+    """YAML as JSON's superset: `off`, `12:30` and dates stay text, and a repeated key is an error."""
+
+    yaml_implicit_resolvers: dict[Any, Any] = {}  # noqa: RUF012 - PyYAML fills this in.
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode):
+                if key.value in seen:
+                    raise yaml.MarkedYAMLError(None, None, f"{key.value} appears twice", key.start_mark)
+                seen.add(key.value)
+        return super().construct_mapping(node, deep)
+
+
+for _tag, _pattern in {
+    "null": r"~|null|Null|NULL|",
+    "bool": r"true|True|TRUE|false|False|FALSE",
+    "int": r"[-+]?(0|[1-9][0-9_]{0,100})",
+    "float": r"[-+]?([0-9]+\.[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?|[-+]?[0-9]+[eE][-+]?[0-9]+",
+    "merge": r"<<",
+}.items():
+    _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"^(?:{_pattern})$"), None)
+
+
+@dataclass(frozen=True)
+class Document:
+    """A parsed YAML file that remembers its lines."""
+
+    path: Path
+    data: dict[str, Any]
+    root: yaml.Node | None
+
+    def place(self, location: Location) -> str:
+        node, line = self.root, 1
+        for part in location:
+            if isinstance(node, yaml.SequenceNode) and isinstance(part, int) and part < len(node.value):
+                node = node.value[part]
+                line = node.start_mark.line + 1
+            elif isinstance(node, yaml.MappingNode):
+                for key, value in node.value:
+                    if key.value == part:
+                        node, line = value, key.start_mark.line + 1
+        return f"{self.path}:{line}"
+
+    def error(self, location: Location, problem: str) -> InputError:
+        return InputError(f"{self.place(location)}: {problem}")
+
+    def parse(self, model: type[Model]) -> Model:
+        try:
+            return model.model_validate(self.data)
+        except ValidationError as error:
+            lines = [f"{self.place(location)}: {problem}" for location, problem in problems(error)]
+            raise InputError("\n".join(lines)) from None
+
+
+def read_yaml(path: Path) -> Document:
+    text = read_text(path)
+    with _yaml_errors(path):
+        _refuse_oversized(text)
+        loader = _Loader(text)
+        root = loader.get_single_node()
+        data = loader.construct_document(root) if root else None
+    if not isinstance(data, dict | None):
+        raise InputError(f"{path}:1: expected `key: value` lines at the top level")
+    return Document(path, data or {}, root)
+
+
+@contextmanager
+def _yaml_errors(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        problem = f"{error.problem} {error.context or ''}".strip()
+        if "cannot start any token" in problem or "tab character" in problem:
+            problem += " (indent with spaces, not tabs, and quote text that starts with @, % or `)"
+        raise InputError(f"{path}:{line}: not valid YAML: {problem}") from None
+    except (yaml.YAMLError, ValueError) as error:
+        raise InputError(f"{path}: not valid YAML: {str(error).splitlines()[0]}") from None
+
+
+def _refuse_oversized(text: str) -> None:
+    """Counts nodes as aliases would expand them, before anything recurses over them."""
+    nodes = 0
+    sizes: dict[str | None, int] = {}
+    open_collections: list[tuple[str | None, int]] = []
+    for event in yaml.parse(text, _Loader):
+        if isinstance(event, yaml.CollectionStartEvent):
+            open_collections.append((event.anchor, nodes))
+            sizes[event.anchor] = MAX_YAML_NODES  # An alias from inside would never end.
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, before = open_collections.pop()
+            sizes[anchor] = nodes - before
+        nodes += sizes.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
+        if nodes > MAX_YAML_NODES or len(open_collections) > MAX_YAML_DEPTH:
+            problem = f"over the limit of {MAX_YAML_NODES:,} values or {MAX_YAML_DEPTH} levels"
+            raise yaml.MarkedYAMLError(None, None, problem, event.start_mark)  # type: ignore[arg-type]
+
+
+def problems(error: ValidationError) -> list[tuple[Location, str]]:
+    """Each fault with its location. Values are left out, since one may be a secret."""
+    return [_problem(details) for details in error.errors()[:20]]
+
+
+def _problem(details: ErrorDetails) -> tuple[Location, str]:
+    location = [part for part in details["loc"] if "[" not in str(part)]
+    if details["type"] == "unknown_key":
+        location.append(details["ctx"]["key"])
+    message = {
+        "missing": "this key is required",
+        "model_type": "expected `key: value` lines here",
+        "tuple_type": "expected a list, such as [a, b]",
+    }.get(details["type"], details["msg"].removeprefix("Value error, "))
+    path = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in location).lstrip(".")
+    return location, f"{path}: {message}" if path else message

@@ -1,0 +1,65 @@
+"""Where secrets come from, and how they are kept out of everything we write."""
+
+import os
+import re
+from pathlib import Path
+from typing import Any, TypeVar
+
+from kvv_probe.config.files import read_text
+from kvv_probe.errors import InputError
+
+REDACTED = "[redacted]"
+# Shorter values, such as vLLM's customary "EMPTY", are no secret and would match ordinary words.
+MIN_SECRET_LENGTH = 8
+# Providers echo keys, in part or whole, and account ids in their errors.
+_KEY_SHAPES = r"\b(?:sk|ak|org)-[A-Za-z0-9_*.-]{12,}"
+
+Value = TypeVar("Value")
+
+_known: set[str] = set()
+_pattern = re.compile(_KEY_SHAPES)
+
+
+def remember(secret: str) -> str:
+    """Marks a value for `redact`. A rotated key stays marked, since it may still be valid."""
+    global _pattern
+    if len(secret) >= MIN_SECRET_LENGTH and secret not in _known:
+        _known.update({secret, secret.replace("/", "\\/")})
+        _pattern = re.compile("|".join([*map(re.escape, sorted(_known, key=len, reverse=True)), _KEY_SHAPES]))
+    return secret
+
+
+def redact(value: Value) -> Value:
+    """A copy of a string or JSON value without secrets, and with only text that UTF-8 can hold."""
+    result: Any = value
+    if isinstance(value, str):
+        result = _pattern.sub(REDACTED, value).encode(errors="backslashreplace").decode()
+    elif isinstance(value, dict):
+        result = {redact(key): redact(item) for key, item in value.items()}
+    elif isinstance(value, list | tuple):
+        result = [redact(item) for item in value]
+    return result  # type: ignore[no-any-return]
+
+
+def read_secret(key: str, variable: str | None, file: Path | None) -> str | None:
+    """The secret that `KEY_env` or `KEY_file` points to. Raises ValueError, for use in validators."""
+    if variable and file:
+        raise ValueError(f"give {key}_env or {key}_file, not both")
+    if variable:
+        if not re.fullmatch(r"[A-Za-z_]\w*", variable):
+            raise ValueError(f"{key}_env takes the name of a variable, with no $, and not the secret itself")
+        secret = os.environ.get(variable, "").strip()
+        if not secret:
+            raise ValueError(f"{key}_env: the variable {variable} is not set; export it, or use {key}_file")
+    elif file:
+        try:
+            secret = read_text(file).strip()
+        except InputError as error:
+            raise ValueError(f"{key}_file: {error}") from None
+        if not secret:
+            raise ValueError(f"{key}_file: {file} is empty; put the secret in it")
+    else:
+        return None
+    if not (secret.isascii() and secret.isprintable()):
+        raise ValueError(f"{variable or file} must hold one line of plain ASCII: the secret alone")
+    return remember(secret)

@@ -1,0 +1,229 @@
+"""The whole config, from a YAML file and the environment."""
+
+import io
+import os
+from collections import Counter
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from dotenv import load_dotenv
+from pydantic import BeforeValidator, Field, PrivateAttr, ValidationError, field_validator, model_validator
+from pydantic_settings import (
+    BaseSettings,
+    NoDecode,
+    PydanticBaseSettingsSource,
+    SettingsConfigDict,
+    SettingsError,
+)
+
+from kvv_probe.config.alerting import Alerting
+from kvv_probe.config.endpoint import Endpoint
+from kvv_probe.config.files import (
+    Document,
+    Location,
+    Section,
+    problems,
+    read_text,
+    read_yaml,
+    refuse_unknown_keys,
+    suggest,
+)
+from kvv_probe.config.secrets import read_secret
+from kvv_probe.config.values import Address, Duration, FilePath, Url, config_folder, parse_address
+from kvv_probe.errors import InputError
+from kvv_probe.vocabulary import Json, Severity
+
+ENV_PREFIX = "KVV_PROBE_"
+KVV_VARIABLES = {"base_url": "KIMI_BASE_URL", "model": "MODEL_NAME", "think_mode": "THINK_MODE"}
+KVV_KEY_VARIABLE = "KIMI_API_KEY"
+STARTUP_GRACE_INTERVALS = 60
+
+
+class Severities(Section):
+    regression: Severity = Severity.CRITICAL
+    """A signal is worse than its baseline or floor."""
+    unavailable: Severity = Severity.ERROR
+    """The endpoint does not answer."""
+    account: Severity = Severity.ERROR
+    """Our key is refused, or our balance is empty."""
+    shift: Severity = Severity.WARNING
+    """Latency, reasoning length, the fingerprint or a benchmark moved."""
+    nonconforming: Severity = Severity.INFO
+    """Some probes have never passed."""
+
+
+class Detection(Section):
+    probes_per_false_page: int = Field(default=525_600, ge=1000)
+    """The false-page budget. The default is one a year at the default interval."""
+    startup_grace: Duration | None = None
+    """How long an endpoint may take to come up for the first time. 60 intervals by default."""
+    pinned_baselines: FilePath | None = None
+    """A file from `kvv-probe baseline export`, by which endpoints with no state are judged."""
+    severity: Severities = Severities()
+    """The severity of each kind of incident."""
+
+
+class Retention(Section):
+    max_age: Duration = 30 * 86400
+    """How long history, closed incidents and their evidence are kept."""
+    max_megabytes: int = Field(default=512, ge=1)
+    """The database's cap. The oldest history goes first."""
+
+
+class KvvCases(Section):
+    prompt_tokens: tuple[FilePath, ...] = ()
+    """KVV's prompt-token JSONL files, or folders of them."""
+    schemas: tuple[FilePath, ...] = ()
+    """KVV's `validator_cases` folders."""
+
+
+class Web(Section):
+    public_url: Url | None = None
+    """Where people reach the status page; alerts link to it."""
+    token_env: str | None = None
+    """The variable with the token that evidence pages ask for."""
+    token_file: FilePath | None = None
+    """The file with that token."""
+
+    _token: str | None = PrivateAttr(default=None)
+
+    @model_validator(mode="after")
+    def _read_token(self) -> Self:
+        self._token = read_secret("token", self.token_env, self.token_file)
+        return self
+
+    @property
+    def token(self) -> str | None:
+        return self._token
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix=ENV_PREFIX,
+        env_nested_delimiter="__",
+        env_ignore_empty=True,
+        frozen=True,
+        use_attribute_docstrings=True,
+    )
+
+    listen: Annotated[Address, NoDecode, BeforeValidator(parse_address)] = Address("127.0.0.1", 9817)
+    """Where metrics, health checks, the API and the status page are served."""
+    state_dir: FilePath = Path("kvv-state")
+    """The folder of the database."""
+    interval: Duration = 60
+    """One probe per endpoint per interval."""
+    endpoints: tuple[Endpoint, ...]
+    """What to watch."""
+    packs: tuple[FilePath, ...] = ()
+    """Your own packs and profiles: YAML files, or folders of them."""
+    kvv_cases: KvvCases = KvvCases()
+    """KVV's own case files."""
+    reference: str | None = None
+    """The endpoint that the others are compared with."""
+    detection: Detection = Detection()
+    """How drift is judged."""
+    alerting: Alerting = Alerting()
+    """Where notifications go."""
+    retention: Retention = Retention()
+    """How much is kept."""
+    web: Web = Web()
+    """The status page."""
+
+    _document: Document | None = PrivateAttr(default=None)
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return env_settings, init_settings
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, data: Any) -> Any:
+        return refuse_unknown_keys(cls, data)
+
+    @field_validator("endpoints")
+    @classmethod
+    def _distinct_names(cls, endpoints: tuple[Endpoint, ...]) -> tuple[Endpoint, ...]:
+        if not endpoints:
+            raise ValueError("list at least one endpoint, with a name, base_url and model")
+        [(name, uses)] = Counter(endpoint.name for endpoint in endpoints).most_common(1)
+        if uses > 1:
+            places = " and ".join(f"[{i}]" for i, endpoint in enumerate(endpoints) if endpoint.name == name)
+            raise ValueError(f"duplicate name {name!r} at {places}; give each endpoint its own")
+        return endpoints
+
+    @model_validator(mode="after")
+    def _known_reference(self) -> Self:
+        names = [endpoint.name for endpoint in self.endpoints]
+        if self.reference and self.reference not in names:
+            raise ValueError(
+                f"reference: no endpoint is named {self.reference!r}; {suggest(self.reference, names)}"
+            )
+        return self
+
+    @property
+    def startup_grace(self) -> float:
+        return self.detection.startup_grace or STARTUP_GRACE_INTERVALS * self.interval
+
+    def endpoint(self, name: str) -> Endpoint:
+        by_name = {endpoint.name: endpoint for endpoint in self.endpoints}
+        if name not in by_name:
+            raise InputError(f"no endpoint is named {name!r}; {suggest(name, list(by_name))}")
+        return by_name[name]
+
+    def place(self, location: Location) -> str:
+        """Where a setting was written, for error messages."""
+        return _place(self._document, location)
+
+
+def load_settings(path: Path | None) -> Settings:
+    document = read_yaml(path) if path else None
+    written = document.data if document else _from_kvv_variables()
+    # An empty section, as left when its lines are commented out, means the defaults.
+    data: Json = {str(key): value for key, value in written.items() if value is not None}
+    folder = config_folder.set(path.parent if path else Path())
+    try:
+        settings = Settings(**{key.lstrip("_"): value for key, value in data.items()})
+    except ValidationError as error:
+        lines = [f"{_place(document, location)}: {problem}" for location, problem in problems(error)]
+        raise InputError("\n".join(lines)) from None
+    except SettingsError as error:
+        raise InputError(f"{ENV_PREFIX}*: {error}; lists and sections are given as JSON") from None
+    finally:
+        config_folder.reset(folder)
+    settings._document = document
+    return settings
+
+
+def load_env_file(path: Path) -> None:
+    """Adds a `.env` file's variables to the environment, where those already set win."""
+    load_dotenv(stream=io.StringIO(read_text(path)))
+
+
+def _from_kvv_variables() -> Json:
+    if os.environ.get(f"{ENV_PREFIX}ENDPOINTS"):
+        return {}
+    endpoint = {
+        key: text for key, name in KVV_VARIABLES.items() if (text := os.environ.get(name, "").strip())
+    }
+    if unset := [KVV_VARIABLES[key] for key in ("base_url", "model") if key not in endpoint]:
+        raise InputError(f"nothing to probe: pass --config FILE, or set {' and '.join(unset)}")
+    if os.environ.get(KVV_KEY_VARIABLE, "").strip():
+        endpoint["api_key_env"] = KVV_KEY_VARIABLE
+    return {"endpoints": [{"name": "default", **endpoint}]}
+
+
+def _place(document: Document | None, location: Location) -> str:
+    for depth in range(len(location), 0, -1):
+        variable = ENV_PREFIX + "__".join(map(str, location[:depth])).upper()
+        if os.environ.get(variable):
+            return variable
+    if document:
+        return document.place(location)
+    return KVV_VARIABLES.get(str(location[-1]) if location else "", "the environment")

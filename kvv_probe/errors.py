@@ -1,0 +1,2 @@
+class InputError(Exception):
+    """Something the user gave us cannot be used. The message names the place, the cause and the fix."""
