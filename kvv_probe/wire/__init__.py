@@ -1,0 +1,1 @@
+"""The chat-completions protocol: requests out, one normalised Reply back. Only `client` does I/O."""

@@ -1,0 +1,206 @@
+"""Folds a completion, or a stream's chunks, into one Reply.
+
+A whole completion is treated as a stream of one chunk, so both share every rule. Nothing here trusts a
+field's type: a wrong one is recorded as a defect and read as absent.
+"""
+
+import json
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from kvv_probe.vocabulary import Json, Reason
+from kvv_probe.wire import openrouter
+from kvv_probe.wire.reply import Defect, Reply, ToolCall, Usage
+
+MAX_CALLS = 256
+MAX_TOKEN_COUNT = 10**9
+FINISH_REASONS = {
+    **dict.fromkeys(("stop", "eos", "eos_token", "end_turn", "stop_sequence"), "stop"),
+    **dict.fromkeys(("length", "max_tokens", "model_length"), "length"),
+    **dict.fromkeys(("tool_calls", "tool_call", "tool_use", "function_call"), "tool_calls"),
+    **dict.fromkeys(("error", "abort", "server_interrupted"), "error"),
+    "content_filter": "content_filter",
+}
+
+Kind = TypeVar("Kind")
+
+
+@dataclass(slots=True)
+class _PartialCall:
+    index: int | None
+    id: str
+    name: str = ""
+    arguments: list[str] = field(default_factory=list)
+
+
+class Assembler:
+    def __init__(self, *, streamed: bool) -> None:
+        self.streamed = streamed
+        self.pieces = 0  # Deltas with substance: keep-alives and role headers are not progress.
+        self.finish_reason: str | None = None
+        self.usage = Usage()
+        self.error: str | None = None
+        self._content: list[str] = []
+        self._reasoning: list[str] = []
+        self._reasoning_field = "reasoning_content"
+        self._calls: list[_PartialCall] = []
+        self._defects: dict[Reason, str] = {}
+        self._quirks: set[str] = set()
+        self._identity: dict[str, str] = {}
+        self._top_logprobs: tuple[tuple[str, float], ...] = ()
+
+    def add(self, chunk: Json) -> None:
+        for key in ("id", "model", "system_fingerprint", "provider"):
+            if (value := chunk.get(key)) and isinstance(value, str):
+                self._identity[key] = value[:200]
+        if provider := openrouter.selected_provider(chunk):
+            self._identity["provider"] = provider[:200]
+        if chunk.get("error") or chunk.get("object") == "error":
+            self.error = describe_error(chunk)
+        for choice in self._objects(chunk, "choices")[:1]:
+            self._add_choice(choice)
+        self._add_usage(chunk)
+
+    def reply(self) -> Reply:
+        calls = tuple(ToolCall(call.id, call.name, "".join(call.arguments)) for call in self._calls)
+        quirks = self._quirks | {"empty string for no arguments" for call in calls if not call.arguments}
+        return Reply(
+            content="".join(self._content),
+            reasoning="".join(self._reasoning),
+            reasoning_field=self._reasoning_field,
+            calls=calls,
+            finish_reason=self.finish_reason,
+            usage=self.usage,
+            streamed=self.streamed,
+            error=self.error,
+            defects=tuple(Defect(reason, detail) for reason, detail in self._defects.items()),
+            quirks=tuple(sorted(quirks)),
+            top_logprobs=self._top_logprobs,
+            **self._identity,
+        )
+
+    def _add_choice(self, choice: Json) -> None:
+        if choice.get("index") not in (0, None):
+            return  # One of the further choices that `n` asks for.
+        if message := self._get(choice, "delta" if self.streamed else "message", dict):
+            self._add_message(message)
+        if choice.get("error"):
+            self.error = describe_error(choice)
+        if finish := self._get(choice, "finish_reason", str):
+            self._finish(finish)
+        if not self._top_logprobs and (logprobs := self._get(choice, "logprobs", dict)):
+            self._add_logprobs(logprobs)
+        self._add_usage(choice)
+
+    def _finish(self, spelling: str) -> None:
+        finish = FINISH_REASONS.get(spelling.lower())
+        if finish is None:
+            self._quirks.add("unknown finish reason")
+        elif finish == "error":
+            self.error = self.error or f"finish_reason {spelling}"
+        self.finish_reason = finish or "stop"
+
+    def _add_message(self, message: Json) -> None:
+        if message.get("role") not in (None, "", "assistant"):
+            self._defects.setdefault(Reason.MALFORMED_REPLY, "`role` is not assistant")
+        self._append(self._content, self._get(message, "content", str))
+        # Gateways send the same reasoning under several names at once; the first one found is enough.
+        for name in ("reasoning_content", "reasoning", "reasoning_details"):
+            if name in message and (text := self._reasoning_text(message, name)):
+                self._reasoning_field = name
+                self._append(self._reasoning, text)
+                break
+        for delta in self._objects(message, "tool_calls"):
+            self._add_call(delta)
+
+    def _reasoning_text(self, message: Json, name: str) -> str | None:
+        if name != "reasoning_details":
+            return self._get(message, name, str)
+        return "".join(self._get(part, "text", str) or "" for part in self._objects(message, name))
+
+    def _add_call(self, delta: Json) -> None:
+        function = self._get(delta, "function", dict) or {}
+        name = self._get(function, "name", str)
+        call = self._call_for(self._get(delta, "index", int), self._get(delta, "id", str) or "", name)
+        if name and name != call.name:  # Some hosts restate the name in every delta.
+            call.name += name
+            self.pieces += 1
+        arguments = function.get("arguments")
+        if not isinstance(arguments, str | None):
+            self._defects.setdefault(Reason.ARGUMENTS_NOT_STRING, f"a JSON {type(arguments).__name__}")
+            arguments = json.dumps(arguments)
+        self._append(call.arguments, arguments)
+
+    def _call_for(self, index: int | None, call_id: str, name: str | None) -> _PartialCall:
+        if self.streamed:
+            if index is None:
+                self._quirks.add("tool-call deltas have no index")
+            slot = [call for call in self._calls if index is None or call.index == index]
+            if known := [call for call in slot if call_id in ("", call.id)]:
+                return known[-1]
+            if slot and not (slot[-1].id and (name or index is None)):
+                slot[-1].id = slot[-1].id or call_id
+                return slot[-1]
+            if slot and index is not None:
+                self._defects.setdefault(Reason.CALL_INDEX_REUSED, f"two calls at index {index}")
+        if len(self._calls) == MAX_CALLS:
+            self._defects.setdefault(Reason.DEGENERATE_OUTPUT, f"over {MAX_CALLS} tool calls")
+            return _PartialCall(index, call_id)
+        self._calls.append(_PartialCall(index, call_id))
+        return self._calls[-1]
+
+    def _add_usage(self, holder: Json) -> None:
+        if not (usage := self._get(holder, "usage", dict)):
+            return
+        prompt_details = self._get(usage, "prompt_tokens_details", dict) or {}
+        completion_details = self._get(usage, "completion_tokens_details", dict) or {}
+        self.usage = Usage(
+            prompt=self._count(usage, "prompt_tokens"),
+            completion=self._count(usage, "completion_tokens"),
+            total=self._count(usage, "total_tokens"),
+            reasoning=self._count(usage | completion_details, "reasoning_tokens"),
+            cached=self._count(usage | prompt_details, "cached_tokens"),
+        )
+
+    def _count(self, usage: Json, key: str) -> int | None:
+        count = self._get(usage, key, int)
+        if count is None or 0 <= count < MAX_TOKEN_COUNT:
+            return count
+        self._defects.setdefault(Reason.USAGE_INCONSISTENT, f"`{key}` is out of range")
+        return None
+
+    def _add_logprobs(self, logprobs: Json) -> None:
+        for first in self._objects(logprobs, "content")[:1]:
+            self._top_logprobs = tuple(
+                (entry["token"], float(max(-1e4, min(entry["logprob"], 0))))
+                for entry in self._objects(first, "top_logprobs")[:100]
+                if isinstance(entry.get("token"), str) and isinstance(entry.get("logprob"), int | float)
+            )
+
+    def _append(self, pieces: list[str], text: str | None) -> None:
+        if text:
+            pieces.append(text)
+            self.pieces += 1
+
+    def _get(self, holder: Json, key: str, kind: type[Kind]) -> Kind | None:
+        value = holder.get(key)
+        if value is None or type(value) is kind:
+            return value
+        self._defects.setdefault(Reason.MALFORMED_REPLY, f"`{key}` is a {type(value).__name__}")
+        return None
+
+    def _objects(self, holder: Json, key: str) -> list[Json]:
+        items = self._get(holder, key, list) or []
+        if all(type(item) is dict for item in items):
+            return items
+        self._defects.setdefault(Reason.MALFORMED_REPLY, f"`{key}` holds something other than objects")
+        return []
+
+
+def describe_error(body: Any) -> str:
+    """One line from any of the error shapes in use: nested, flat, or a bare string."""
+    error = body.get("error", body) if isinstance(body, dict) else body
+    if isinstance(error, dict):
+        parts = [str(error[key]) for key in ("type", "code", "message") if error.get(key)]
+        return ": ".join(parts) or json.dumps(error)
+    return str(error)

@@ -1,0 +1,214 @@
+"""The one place that talks to endpoints. It makes one attempt, and never raises for what a provider does."""
+
+import asyncio
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+import aiohttp
+from aiohttp.http_exceptions import HttpProcessingError
+from pydantic_core import to_json
+from yarl import URL
+
+from kvv_probe import __version__
+from kvv_probe.config.endpoint import Endpoint
+from kvv_probe.config.secrets import redact
+from kvv_probe.vocabulary import Json, Reason
+from kvv_probe.wire import openrouter, strict_json
+from kvv_probe.wire.assembly import describe_error
+from kvv_probe.wire.body import MAX_EVENT_BYTES, MAX_STREAM_BYTES, BodyError, BodyReader
+from kvv_probe.wire.exchange import Exchange, reason_for
+from kvv_probe.wire.request import merge, output_cap
+
+REQUEST_ID_HEADERS = ("x-request-id", "request-id", "msh-request-id", "x-generation-id", "cf-ray")
+MAX_RETRY_AFTER = 3600
+# Some hosts leave the socket open after the last frame, so we wait only this long for what may follow.
+USAGE_WAIT = 2.0
+CLOSE_WAIT = 0.05
+# A stream is dropped once it holds this many more deltas than twice its token cap.
+RUNAWAY_MARGIN = 256
+
+_TRANSPORT_ERRORS = (aiohttp.ClientError, HttpProcessingError, OSError, ValueError)
+
+
+def open_session() -> aiohttp.ClientSession:
+    # No pool limit: waiting for a slot would look like the endpoint's latency.
+    return aiohttp.ClientSession(
+        connector=aiohttp.TCPConnector(limit=0),
+        timeout=aiohttp.ClientTimeout(total=None),
+        cookie_jar=aiohttp.DummyCookieJar(),
+        headers={"User-Agent": f"kvv-probe/{__version__}"},
+    )
+
+
+class Client:
+    def __init__(self, session: aiohttp.ClientSession, endpoint: Endpoint) -> None:
+        self.endpoint = endpoint
+        self._session = session
+        self._url = endpoint.url("chat/completions")
+        self._fields = merge(
+            endpoint.extra_body, openrouter.pin(endpoint.provider) if endpoint.provider else {}
+        )
+        self._headers = {
+            "Content-Type": "application/json",
+            **(openrouter.HEADERS if endpoint.is_openrouter else {}),
+            **endpoint.all_headers,
+        }
+        # A redirect would carry the body and custom key headers to another host.
+        self._options: Json = {
+            "allow_redirects": False,
+            "proxy": endpoint.proxy,
+            "ssl": endpoint.tls_context() or True,
+        }
+
+    async def chat(
+        self, body: Json, *, timeout: float | None = None, headers: Mapping[str, str] = {}
+    ) -> Exchange:
+        request = merge(self._fields, body) | {"model": self.endpoint.model}
+        if request.get("stream"):
+            request.setdefault("stream_options", {"include_usage": True})
+        attempt = _Attempt(request, timeout or self.endpoint.timeout)
+        try:
+            async with (
+                attempt.deadline,
+                self._session.post(
+                    self._url, data=to_json(request), headers={**self._headers, **headers}, **self._options
+                ) as response,
+            ):
+                await attempt.read(response)
+        except TimeoutError:
+            return attempt.interrupted(Reason.TIMEOUT, "")
+        except BodyError as error:
+            return attempt.failed(error.reason, error.detail)
+        except aiohttp.ClientSSLError as error:
+            return attempt.failed(Reason.TLS_FAILED, str(error))
+        except _TRANSPORT_ERRORS as error:
+            return attempt.interrupted(Reason.CONNECTION_FAILED, str(error) or type(error).__name__)
+        return attempt.finished()
+
+    async def get_json(self, url: URL) -> Any:
+        """A side lookup on the endpoint's own host. None if it gives no JSON."""
+        body = bytearray()
+        with suppress(*_TRANSPORT_ERRORS):
+            async with (
+                asyncio.timeout(min(self.endpoint.timeout, 15)),
+                self._session.get(url, headers=self._headers, **self._options) as response,
+            ):
+                while len(body) <= MAX_EVENT_BYTES and (chunk := await response.content.readany()):
+                    body += chunk
+                return strict_json.parse(bytes(body)) if response.status == 200 else None
+        return None
+
+
+class _Attempt:
+    """What has arrived so far of one response."""
+
+    def __init__(self, request: Json, timeout: float) -> None:
+        self.deadline = asyncio.timeout(timeout)
+        self._timeout = timeout
+        self._started = self._last_progress = time.monotonic()
+        self._exchange = Exchange(request)
+        self._body = BodyReader(streamed=False)
+        self._first_token: float | None = None
+        self._cache_hit = False
+
+    async def read(self, response: aiohttp.ClientResponse) -> None:
+        self._exchange = replace(
+            self._exchange,
+            status=response.status,
+            retry_after=parse_retry_after(response.headers.get("Retry-After")),
+            request_ids=tuple(
+                (name, redact(response.headers[name])[:200])
+                for name in REQUEST_ID_HEADERS
+                if name in response.headers
+            ),
+        )
+        self._cache_hit = openrouter.is_cache_hit(response.headers)
+        cap = output_cap(self._exchange.request)
+        streamed = response.status == 200 and response.content_type == "text/event-stream"
+        # Frames run to 300 bytes a token, or 2,000 with logprobs.
+        max_bytes = min(MAX_EVENT_BYTES + 2000 * cap, MAX_STREAM_BYTES) if cap else MAX_STREAM_BYTES
+        self._body = BodyReader(streamed=streamed, max_bytes=max_bytes)
+        assembler = self._body.assembler
+        while chunk := await response.content.read(16384):
+            pieces = assembler.pieces
+            self._body.feed(chunk)
+            if assembler.pieces > pieces:
+                self._last_progress = time.monotonic()
+                self._first_token = self._first_token or self._last_progress - self._started
+            if cap and assembler.pieces > 2 * cap + RUNAWAY_MARGIN and not assembler.finish_reason:
+                raise BodyError(Reason.TOKEN_CAP_IGNORED, f"{assembler.pieces} deltas under a cap of {cap}")
+            if self._stream_is_over():
+                complete = self._body.done or (assembler.usage.completion is not None)
+                self._wait_at_most(CLOSE_WAIT if complete else USAGE_WAIT)
+            if len(chunk) == 16384:
+                await asyncio.sleep(0)  # A flood must not keep the loop from other endpoints.
+
+    def interrupted(self, reason: Reason, detail: str) -> Exchange:
+        if self._stream_is_over():
+            return self.finished()
+        if reason is Reason.TIMEOUT:
+            detail = f"no complete reply in {self._timeout:g} s"
+            silence = time.monotonic() - self._last_progress
+            if self._body.assembler.streamed and silence > self._timeout / 2:
+                reason, detail = Reason.STALLED, f"no token for {silence:.1f} s"
+        return self.failed(reason, detail)
+
+    def finished(self) -> Exchange:
+        if (status := self._exchange.status or 0) != 200:
+            message = _error_message(self._body.excerpt())
+            return self.failed(reason_for(status, message), f"HTTP {status}: {message}")
+        try:
+            reply = self._body.close()
+        except BodyError as error:
+            return self.failed(error.reason, error.detail)
+        if reply.error:
+            return self.failed(reason_for(200, reply.error), reply.error)
+        if reply.finish_reason == "content_filter":
+            return self.failed(Reason.CONTENT_FILTERED, "finish_reason content_filter")
+        if self._cache_hit:
+            return self.failed(Reason.GATEWAY_CACHE_HIT, "the reply never reached the provider")
+        return self._conclude(reply=reply)
+
+    def failed(self, reason: Reason, detail: str) -> Exchange:
+        return self._conclude(trouble=reason, detail=" ".join(redact(detail).split())[:400])
+
+    def _conclude(self, **outcome: Any) -> Exchange:
+        ended = self._last_progress if self._first_token and "reply" in outcome else time.monotonic()
+        return replace(
+            self._exchange,
+            raw=self._body.excerpt(),
+            seconds=ended - self._started,
+            first_token_seconds=self._first_token,
+            **outcome,
+        )
+
+    def _stream_is_over(self) -> bool:
+        assembler = self._body.assembler
+        return bool(self._body.done or assembler.finish_reason or assembler.error)
+
+    def _wait_at_most(self, seconds: float) -> None:
+        soon = asyncio.get_running_loop().time() + seconds
+        if soon < (self.deadline.when() or 0) and not self.deadline.expired():
+            self.deadline.reschedule(soon)
+
+
+def _error_message(body: str) -> str:
+    try:
+        return describe_error(strict_json.parse(body))
+    except ValueError:
+        return body
+
+
+def parse_retry_after(header: str | None) -> float | None:
+    if not header:
+        return None
+    try:
+        is_number = header.strip().replace(".", "", 1).isdecimal()
+        seconds = float(header) if is_number else parsedate_to_datetime(header).timestamp() - time.time()
+    except (ValueError, OverflowError):
+        return None
+    return min(max(seconds, 0), MAX_RETRY_AFTER)

@@ -1,0 +1,52 @@
+"""OpenRouter's extensions: pinning a provider, and learning who served."""
+
+import re
+from collections.abc import Mapping
+
+from kvv_probe.vocabulary import Json
+
+HEADERS = {"X-OpenRouter-Metadata": "enabled", "X-OpenRouter-Cache": "false"}
+
+
+def pin(slug: str) -> Json:
+    return {"provider": {"only": [slug], "allow_fallbacks": False}}
+
+
+def is_cache_hit(headers: Mapping[str, str]) -> bool:
+    return headers.get("X-OpenRouter-Cache-Status", "").upper() == "HIT"
+
+
+def selected_provider(chunk: Json) -> str | None:
+    match chunk.get("openrouter_metadata"):
+        case {"endpoints": {"available": list(available)}}:
+            for entry in available:
+                match entry:
+                    case {"selected": True, "provider": str(provider)}:
+                        return provider
+    return None
+
+
+def provider_names(listing: object) -> dict[str, str]:
+    """Display names by routing slug, from the endpoints API's reply."""
+    names = {}
+    match listing:
+        case {"data": {"endpoints": list(endpoints)}}:
+            for entry in endpoints:
+                match entry:
+                    case {"tag": str(slug)} if re.fullmatch(r"[\w./-]{1,60}", slug, re.ASCII):
+                        names[slug] = str(entry.get("provider_name") or slug)
+    return names
+
+
+def is_same_provider(served: str, slug: str, display_name: str | None) -> bool:
+    """Replies name the provider by slug or by display name, with or without the variant."""
+    pinned = {_plain(slug), _plain(display_name or slug)}
+    # Without the listing, "Moonshot AI" must still match moonshotai, and "Google" google-vertex.
+    return _plain(served) in pinned or (
+        display_name is None
+        and (_plain(slug).startswith(_plain(served)) or _plain(served).startswith(_plain(slug)))
+    )
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[^a-z0-9]", "", name.partition("/")[0].lower())
