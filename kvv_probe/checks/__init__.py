@@ -1,0 +1,1 @@
+"""Pure functions in literal tables: exchanges in, findings out."""

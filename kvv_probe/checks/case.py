@@ -1,0 +1,88 @@
+"""What a check is given."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from pydantic_core import to_json
+
+from kvv_probe.checks.expect import Expect
+from kvv_probe.checks.finding import Finding
+from kvv_probe.config.files import Section
+from kvv_probe.vocabulary import Json
+from kvv_probe.wire import strict_json
+from kvv_probe.wire.reply import Reply
+from kvv_probe.wire.request import offered_tools, output_cap
+
+
+class Markup(Section):
+    """A model family's control tokens, none of which belongs in a reply."""
+
+    calls: tuple[str, ...] = ()
+    """Those that mark a tool call."""
+    reasoning: tuple[str, ...] = ()
+    """Those that mark reasoning."""
+    other: tuple[str, ...] = ()
+    """The rest."""
+
+
+@dataclass(frozen=True)
+class Standard:
+    """The parts of a profile that replies are held to."""
+
+    markup: Markup
+    token_tolerance: int = 0
+    usage_adds_up: bool = True
+    provider: str | None = None
+    provider_name: str | None = None
+
+
+@dataclass(frozen=True)
+class Case:
+    request: Json
+    reply: Reply
+    standard: Standard
+    expect: Expect
+    earlier: Sequence[Reply | None] = ()
+
+    @cached_property
+    def tools(self) -> dict[str, Any]:
+        return offered_tools(self.request)
+
+    @cached_property
+    def arguments(self) -> list[Json | None]:
+        """Each call's parsed arguments, or None where they are no JSON object."""
+        return [_parse_object(call.arguments or "{}") for call in self.reply.calls]
+
+    @cached_property
+    def cap(self) -> int:
+        return output_cap(self.request)
+
+    @property
+    def cut(self) -> bool:
+        return self.reply.finish_reason == "length"
+
+    @cached_property
+    def texts(self) -> dict[str, str]:
+        arguments = "\n".join(call.arguments for call in self.reply.calls)
+        return {"content": self.reply.content, "reasoning": self.reply.reasoning, "arguments": arguments}
+
+    def was_sent(self, text: str) -> bool:
+        """Whether the request itself holds the text, so that the model may fairly repeat it."""
+        return to_json(text)[1:-1] in self._request_text
+
+    @cached_property
+    def _request_text(self) -> bytes:
+        return to_json(self.request)
+
+
+Check = Callable[[Case], Iterator[Finding]]
+
+
+def _parse_object(text: str) -> Json | None:
+    try:
+        value = strict_json.parse(text)
+    except ValueError:
+        return None
+    return value if isinstance(value, dict) else None

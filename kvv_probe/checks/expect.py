@@ -1,0 +1,68 @@
+"""The `expect` section of a probe: what must hold of one reply."""
+
+from pydantic import Field, JsonValue, field_validator
+
+from kvv_probe.config.files import Section
+from kvv_probe.vocabulary import Blame, Reason
+
+
+class ExpectedCall(Section):
+    name: str
+    """The tool."""
+    arguments: dict[str, JsonValue] | None = None
+    """The arguments, exactly. If left out, any that fit the schema will do."""
+    arguments_include: dict[str, JsonValue] = Field(default_factory=dict)
+    """Arguments that must be among those sent."""
+
+
+class ExpectedTokens(Section):
+    count: int | None = Field(default=None, ge=0)
+    """The true count. The profile's `token_tolerance` more are accepted."""
+    over_step: int | None = Field(default=None, ge=1)
+    """An earlier step, counted from 1, to compare the count with."""
+    by_at_least: int | None = None
+    """The least that this count may exceed that step's by."""
+    by_at_most: int | None = None
+    """The most."""
+
+
+class Expect(Section):
+    rejected: bool = False
+    """The request must get a 400 or 422 while a valid one succeeds."""
+    calls: tuple[ExpectedCall, ...] | None = None
+    """The tool calls, in any order. `[]` means that none is due."""
+    in_order: bool = False
+    """The calls must come in the order listed."""
+    text: str | None = None
+    """The answer, give or take case, surrounding quotes and a full stop."""
+    exact_text: str | None = None
+    """The answer, to the character, give or take surrounding whitespace."""
+    contains: tuple[str, ...] = ()
+    """Texts that the answer holds, in this order and in any case."""
+    excludes: tuple[str, ...] = ()
+    """Texts that the answer must not hold."""
+    json_value: JsonValue = Field(default=None, alias="json")
+    """The answer parsed as JSON, exactly."""
+    reasoning: bool | None = None
+    """Whether reasoning must come back, or must not."""
+    cut_short: bool = False
+    """The reply must end at the token cap, and say so."""
+    varies: bool = False
+    """The replies of all steps so far must not be identical."""
+    prompt_tokens: ExpectedTokens | None = None
+    """What `usage.prompt_tokens` must be."""
+    reason: Reason | None = None
+    """What to call a mismatch, where the probe knows better than `wrong_answer`."""
+
+    @field_validator("reason")
+    @classmethod
+    def _a_failure(cls, reason: Reason | None) -> Reason | None:
+        if reason and reason.blame is not Blame.QUALITY:
+            raise ValueError(f"{reason} is not a reason to fail")
+        return reason
+
+    @property
+    def needs_answer(self) -> bool:
+        """Whether a reply that the cap cut short leaves us unable to judge."""
+        wanted = (self.calls, self.text, self.exact_text, self.json_value)
+        return bool(self.contains or self.excludes) or any(part is not None for part in wanted)

@@ -1,0 +1,165 @@
+"""Checks of a reply against its probe's `expect` section."""
+
+import json
+from collections.abc import Iterator
+from itertools import takewhile
+from typing import Any
+
+from kvv_probe.checks.case import Case
+from kvv_probe.checks.expect import ExpectedCall
+from kvv_probe.checks.finding import Finding, quote
+from kvv_probe.vocabulary import Json, Reason
+from kvv_probe.wire import strict_json
+
+_WRAPPING = " \t\r\n\"'`*.。“”"
+
+
+def calls(case: Case) -> Iterator[Finding]:
+    wanted, names = case.expect.calls, [call.name for call in case.reply.calls]
+    if wanted is None:
+        return
+    wanted_names = [call.name for call in wanted]
+    if len(names) < len(wanted):
+        content = case.reply.content
+        written_out = not names and "{" in content and wanted[0].name in content
+        reason = Reason.CALL_IN_CONTENT if written_out else Reason.MISSING_CALL
+        yield Finding(reason, f"calls to {quote(wanted_names)}", quote(names or content))
+    elif len(names) > len(wanted):
+        yield Finding(
+            Reason.UNEXPECTED_CALL, f"calls to {quote(wanted_names)}" if wanted else "no call", quote(names)
+        )
+    elif names != wanted_names if case.expect.in_order else sorted(names) != sorted(wanted_names):
+        yield Finding(Reason.WRONG_TOOL, f"calls to {quote(wanted_names)}", quote(names))
+    else:
+        unmatched = [(name, arguments or {}) for name, arguments in zip(names, case.arguments, strict=True)]
+        # Calls with dictated arguments choose first, so that a laxer one cannot take their match.
+        for call in (
+            wanted if case.expect.in_order else sorted(wanted, key=lambda call: call.arguments is None)
+        ):
+            candidates = (
+                unmatched[:1] if case.expect.in_order else [c for c in unmatched if c[0] == call.name]
+            )
+            made = next((c for c in candidates if not _argument_finding(call, c[1])), candidates[0])
+            unmatched.remove(made)
+            if finding := _argument_finding(call, made[1]):
+                yield finding
+
+
+def _argument_finding(call: ExpectedCall, sent: Json) -> Finding | None:
+    included = {key: sent[key] for key in call.arguments_include if key in sent}
+    differences = (
+        first_difference(call.arguments_include, included),
+        None if call.arguments is None else first_difference(call.arguments, sent),
+    )
+    for path, wanted, got in filter(None, differences):
+        same_type = _json_type(wanted) is _json_type(got)
+        return _mismatch(
+            Reason.WRONG_ARGUMENTS if same_type else Reason.WRONG_ARGUMENT_TYPE, wanted, got, f"{path} = "
+        )
+    return None
+
+
+def first_difference(wanted: Any, got: Any, path: str = "$") -> tuple[str, Any, Any] | None:
+    """Where two JSON values part. 1 equals 1.0, but not `true`."""
+    if isinstance(wanted, dict) and isinstance(got, dict) and wanted.keys() == got.keys():
+        parts = (first_difference(wanted[key], got[key], f"{path}.{key}") for key in wanted)
+    elif isinstance(wanted, list) and isinstance(got, list) and len(wanted) == len(got):
+        parts = (first_difference(part, got[i], f"{path}[{i}]") for i, part in enumerate(wanted))
+    else:
+        return None if _json_type(wanted) is _json_type(got) and wanted == got else (path, wanted, got)
+    return next(filter(None, parts), None)
+
+
+def _json_type(value: Any) -> type:
+    return float if type(value) is int else type(value)
+
+
+def _mismatch(reason: Reason, wanted: Any, got: Any, label: str = "") -> Finding:
+    pairs = zip(*(json.dumps(value, ensure_ascii=False) for value in (wanted, got)), strict=False)
+    parted = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
+    return Finding(reason, label + quote(wanted, parted), quote(got, parted))
+
+
+def text(case: Case) -> Iterator[Finding]:
+    expect, content = case.expect, case.reply.content.strip()
+    exact_miss = expect.exact_text is not None and content != expect.exact_text.strip()
+    if exact_miss or (expect.text is not None and _loosely(content) != _loosely(expect.text)):
+        wanted = (expect.exact_text if exact_miss else expect.text) or ""
+        # Reasoning can leak with no tag at all: then the right answer trails other text.
+        trails = _loosely(content).endswith(_loosely(wanted)) and len(content) > len(wanted) + 20
+        leaked = trails and not case.reply.reasoning
+        yield _mismatch(Reason.REASONING_IN_CONTENT if leaked else Reason.WRONG_ANSWER, wanted, content)
+    rest = content.casefold()
+    for part in expect.contains:
+        _, found, rest = rest.partition(part.casefold())
+        if part and not found:
+            yield Finding(Reason.WRONG_ANSWER, f"an answer with {quote(expect.contains)}", quote(content))
+            break
+    for part in expect.excludes:
+        if part in content:
+            yield Finding(Reason.WRONG_ANSWER, f"an answer without {quote(part)}", quote(content))
+
+
+def _loosely(answer: str) -> str:
+    return answer.strip(_WRAPPING).casefold()
+
+
+def json_value(case: Case) -> Iterator[Finding]:
+    if (wanted := case.expect.json_value) is None:
+        return
+    try:
+        got = strict_json.parse(case.reply.content)
+    except ValueError:
+        got = case.reply.content
+    if difference := first_difference(wanted, got):
+        path, wanted, got = difference
+        yield _mismatch(Reason.WRONG_ANSWER, wanted, got, f"{path} = ")
+
+
+def reasoning(case: Case) -> Iterator[Finding]:
+    thought = case.reply.reasoning.strip()
+    if case.expect.reasoning is True and not thought:
+        yield Finding(Reason.REASONING_MISSING, "reasoning", f"only {quote(case.reply.content)}")
+    elif case.expect.reasoning is False and thought:
+        yield Finding(Reason.THINKING_IGNORED, "no reasoning", quote(thought))
+
+
+def cut_short(case: Case) -> Iterator[Finding]:
+    if case.expect.cut_short and not case.cut:
+        got = f"{case.reply.finish_reason} after {case.reply.usage.completion} tokens"
+        yield Finding(Reason.TRUNCATION_HIDDEN, f"finish_reason length at {case.cap} tokens", got)
+
+
+def varies(case: Case) -> Iterator[Finding]:
+    if case.expect.varies:
+        replies = [reply for reply in (*case.earlier, case.reply) if reply]
+        if len({reply.content or reply.reasoning for reply in replies}) == 1:
+            got = f"{quote(case.reply.content or case.reply.reasoning)} {len(replies)} times"
+            yield Finding(Reason.SAMPLING_COLLAPSED, "different answers", got)
+
+
+def prompt_tokens(case: Case) -> Iterator[Finding]:
+    if not (wanted := case.expect.prompt_tokens):
+        return
+    if (counted := case.reply.usage.prompt) is None:
+        yield Finding(Reason.USAGE_MISSING, "prompt_tokens", "no count")
+        return
+    tolerance = case.standard.token_tolerance
+    if wanted.count is not None and not 0 <= counted - wanted.count <= tolerance:
+        band = f"{wanted.count} to {wanted.count + tolerance}" if tolerance else wanted.count
+        yield Finding(
+            Reason.PROMPT_TOKENS_WRONG, f"{band} prompt tokens", f"{counted} ({counted - wanted.count:+})"
+        )
+    other = case.earlier[wanted.over_step - 1] if wanted.over_step else None
+    if other and other.usage.prompt is not None:
+        rise, low, high = counted - other.usage.prompt, wanted.by_at_least, wanted.by_at_most
+        bounds = (
+            ("at least", low, low is not None and rise < low),
+            ("at most", high, high is not None and rise > high),
+        )
+        for wording, bound, broken in bounds:
+            if broken:
+                expected = (
+                    f"{wording} {bound:+} prompt tokens on step {wanted.over_step}'s {other.usage.prompt}"
+                )
+                yield Finding(Reason.PROMPT_TOKENS_WRONG, expected, f"{counted} ({rise:+})")

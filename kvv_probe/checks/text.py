@@ -1,0 +1,68 @@
+"""Free checks on the text of any reply: leaked markup, loops and noise."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+
+from kvv_probe.checks.case import Case
+from kvv_probe.checks.finding import Finding, quote
+from kvv_probe.vocabulary import Reason
+
+HALF_MARKER_LENGTH = 24
+LOOP_WINDOW = 240
+LOOP_REPEATS = 4
+NOISE_SCRIPTS = 4
+BLANK_RUN = 200
+
+# Rules drawn with - = _ * # or . are ordinary Markdown.
+_STUCK_CHARACTER = re.compile(r"([^\s\d\-=_*#.─])\1{39}|\A([!?\ufffd\x00])\2{5,}\Z")
+_BLANKS = re.compile(rf"\s{{{BLANK_RUN}}}")
+
+
+def leaked_markup(case: Case) -> Iterator[Finding]:
+    markup = case.standard.markup
+    leaks = (
+        (Reason.CALL_IN_CONTENT, markup.calls, "content"),
+        (Reason.CALL_IN_REASONING, markup.calls, "reasoning"),
+        (Reason.REASONING_IN_CONTENT, markup.reasoning, "content"),
+        *(
+            (Reason.LEAKED_CONTROL_TOKEN, markup.calls + markup.reasoning + markup.other, part)
+            for part in case.texts
+        ),
+    )
+    for reason, markers, part in leaks:
+        # A reply that the cap cut short may end in the first half of a marker.
+        text = case.texts[part][:-HALF_MARKER_LENGTH] if case.cut else case.texts[part]
+        for marker in markers if text else ():
+            if marker in text and not case.was_sent(marker):
+                yield Finding(reason, f"no {marker} in the {part}", quote(text, around=text.index(marker)))
+                return
+
+
+def degenerate_text(case: Case) -> Iterator[Finding]:
+    for part, whole in case.texts.items():
+        text = whole[-20_000:]
+        if (blanks := _BLANKS.search(text)) and not case.was_sent(blanks[0]):
+            yield Finding(
+                Reason.ENDLESS_WHITESPACE,
+                f"the {part} to end",
+                f"{quote(text.strip())}, with a run of blanks",
+            )
+        elif (stuck := _stuck_on(text)) and not case.was_sent(stuck):
+            yield Finding(Reason.DEGENERATE_OUTPUT, f"sensible {part}", f"a loop: {quote(stuck)}")
+        elif not text.isascii() and len(_unprompted_scripts(case, text)) >= NOISE_SCRIPTS:
+            yield Finding(Reason.DEGENERATE_OUTPUT, f"sensible {part}", f"mixed scripts: {quote(text)}")
+
+
+def _stuck_on(text: str) -> str | None:
+    if run := _STUCK_CHARACTER.search(text):
+        return run[0]
+    tail = text.rstrip()[-LOOP_WINDOW:]
+    periods = range(1, LOOP_WINDOW // LOOP_REPEATS + 1) if len(tail) == LOOP_WINDOW else ()
+    return tail if any(tail[period:] == tail[:-period] for period in periods) else None
+
+
+def _unprompted_scripts(case: Case, text: str) -> set[str]:
+    letters = [char for char in set(text[-1000:]) if not char.isascii() and char.isalpha()]
+    scripts = {unicodedata.name(char, "").partition(" ")[0] for char in letters if not case.was_sent(char)}
+    return scripts - {"LATIN", "MATHEMATICAL", "MODIFIER", "DOUBLE-STRUCK"}
