@@ -1,0 +1,1 @@
+"""Profiles and packs, from YAML to probes that are ready to draw."""

@@ -1,0 +1,152 @@
+"""The pack and profile formats. Ours and users' are the same."""
+
+from enum import StrEnum, auto
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, JsonValue, field_validator, model_validator
+
+from kvv_probe.checks.case import Markup
+from kvv_probe.checks.expect import Expect
+from kvv_probe.config.endpoint import ThinkMode
+from kvv_probe.config.files import Section
+from kvv_probe.config.values import Share
+from kvv_probe.vocabulary import PAGING_SIGNALS, Json, Signal
+from kvv_probe.wire.think import Thinking
+
+Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][\w.-]{0,99}$")]
+
+
+class Lane(StrEnum):
+    """A probe's place in the daemon's rotation."""
+
+    SENTINEL = auto()  # One for each kind of fault.
+    TOOLS = auto()
+    TOKENS = auto()
+    PARAMS = auto()
+    CUSTOM = auto()
+    REST = auto()
+    SLOW = auto()  # Run only for the sizes under an endpoint's `long_context`.
+
+
+class Tool(Section):
+    name: str
+    """The function's name."""
+    description: str | None = None
+    """What the model is told of it."""
+    parameters: dict[str, JsonValue] = Field(default={"type": "object", "properties": {}})
+    """Its JSON Schema. No arguments by default."""
+    strict: bool | None = None
+    """Ask for constrained decoding."""
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _as_pasted_from_a_request(cls, data: Any, validate: Any) -> Any:
+        return validate(data.get("function", data) if isinstance(data, dict) else data)
+
+    def on_the_wire(self) -> Json:
+        return {"type": "function", "function": {key: value for key, value in self if value is not None}}
+
+
+class Step(Section):
+    prompt: str | None = None
+    """A user message, placed after any `messages`."""
+    messages: tuple[dict[str, JsonValue], ...] = ()
+    """Messages, sent as written."""
+    results: tuple[JsonValue, ...] | None = None
+    """Continues the conversation: the last live reply goes back, then a result for each expected call."""
+    tools: tuple[Tool, ...] = ()
+    """The tools on offer."""
+    thinking: Thinking = Thinking.LOW
+    """An effort, `on`, `off` or `unset`. The endpoint's think mode spells it."""
+    max_tokens: int | None = Field(default=None, gt=0)
+    """The output cap, 2,048 by default."""
+    stream: bool | None = None
+    """Overrides the probe's mode for this step."""
+    request: dict[str, JsonValue] = Field(default_factory=dict)
+    """Further request fields, sent as written."""
+    expect: Expect = Expect()
+    """What must hold of the reply, besides the free checks."""
+
+
+class Header(Section):
+    id: Name
+    """Unique in its suite."""
+    description: str = ""
+    """What it shows."""
+    signal: Signal | None = None
+    """What it feeds. By default, that follows from `expect`."""
+    lane: Lane = Lane.CUSTOM
+    """Its place in the rotation."""
+    modes: Literal["both", "streamed", "unstreamed", "either"] = "both"
+    """`both` makes two probes. `either` makes one, and alternates over variants."""
+    needs: tuple[str, ...] = ()
+    """Promises without which it is skipped."""
+    think_modes: tuple[ThinkMode, ...] = tuple(ThinkMode)
+    """Think modes outside which it is skipped."""
+    values: dict[str, JsonValue] = Field(default_factory=dict)
+    """Values for placeholders."""
+
+    @field_validator("signal")
+    @classmethod
+    def _fed_by_probes(cls, signal: Signal | None) -> Signal | None:
+        if signal and (signal not in PAGING_SIGNALS or signal is Signal.AVAILABILITY):
+            raise ValueError(f"{signal} is measured on every probe, and cannot be one probe's signal")
+        return signal
+
+
+class ProbeEntry(Header, Step):
+    """A probe as written. With `steps`, its own step keys are their defaults."""
+
+    steps: tuple[Step, ...] = Field(default=(), max_length=20)
+    """Requests made in turn. The probe ends at the first that fails."""
+    variants: dict[Name, dict[str, JsonValue]] = Field(default_factory=dict)
+    """Makes one probe of each, with the variant's keys merged in."""
+
+
+class Pack(Section):
+    suite: Name
+    """The suite that the probes join. Several files may share one."""
+    description: str = ""
+    """What the suite covers."""
+    defaults: dict[str, JsonValue] = Field(default_factory=dict)
+    """Keys merged into every probe of this file."""
+    probes: tuple[dict[str, JsonValue], ...] = Field(min_length=1, max_length=5000)
+    """The probes."""
+
+
+class PublishedScores(Section):
+    as_of: str
+    """The date of the figures."""
+    by_provider: dict[str, float] = Field(min_length=1)
+    """Each provider's score."""
+
+
+class Profile(Section):
+    profile: Name
+    """The profile's name."""
+    extends: str | None = None
+    """A profile whose keys this one's are merged into."""
+    models: tuple[str, ...] = ()
+    """Parts of model names that imply this profile. The longest match wins."""
+    context_tokens: int = Field(default=32768, gt=0)
+    """The context window."""
+    promises: dict[str, bool] = Field(default_factory=dict)
+    """The features that probes may rely on."""
+    values: dict[str, JsonValue] = Field(default_factory=dict)
+    """Values for placeholders, such as fixed parameters and known token counts."""
+    markup: Markup = Markup()
+    """Control tokens."""
+    token_tolerance: int = Field(default=0, ge=0)
+    """How many prompt tokens above a known count are accepted."""
+    floors: dict[Signal, Share] = Field(default_factory=dict)
+    """Good shares under which a signal pages whatever its baseline."""
+    published: dict[str, PublishedScores] = Field(default_factory=dict)
+    """Published scores, by benchmark."""
+    trigger_f1_pass_mark: Share | None = None
+    """The trigger F1 against the maker's API that a replay should reach."""
+
+    @model_validator(mode="after")
+    def _no_empty_marker(self) -> Self:
+        if "" in (*self.markup.calls, *self.markup.reasoning, *self.markup.other, *self.models):
+            raise ValueError("an empty marker or model name would match everything; remove it")
+        return self

@@ -1,0 +1,1 @@
+"""Runs one probe against one endpoint, and says what it showed."""

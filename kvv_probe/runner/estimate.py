@@ -1,0 +1,58 @@
+"""What probes will cost, before anything is sent."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import lru_cache
+from random import Random
+
+from kvv_probe.catalog.probe import Probe
+from kvv_probe.runner.prober import CONTROL_MAX_TOKENS, conversation
+from kvv_probe.wire.request import TEMPLATE_TOKENS, estimate_prompt_tokens, output_cap
+
+TYPICAL_REPLY_TOKENS = 300
+
+
+@dataclass(frozen=True, slots=True)
+class Cost:
+    requests: float = 0
+    prompt_tokens: float = 0
+    completion_tokens: float = 0
+
+    def __add__(self, other: "Cost") -> "Cost":
+        return Cost(
+            self.requests + other.requests,
+            self.prompt_tokens + other.prompt_tokens,
+            self.completion_tokens + other.completion_tokens,
+        )
+
+    def __mul__(self, times: float) -> "Cost":
+        return Cost(self.requests * times, self.prompt_tokens * times, self.completion_tokens * times)
+
+    @property
+    def tokens(self) -> float:
+        return self.prompt_tokens + self.completion_tokens
+
+
+CONTROL = Cost(1, TEMPLATE_TOKENS, CONTROL_MAX_TOKENS)
+
+
+@lru_cache(maxsize=4096)
+def estimate(probe: Probe, *, own_control: bool = True) -> Cost:
+    """On an endpoint that passes it."""
+    cost = Cost()
+    history = 0
+    for step in probe.draw(Random(0)):
+        request = probe.request(step, conversation(step, None))
+        if step.expect.rejected:
+            cost += Cost(1) + (CONTROL if own_control else Cost())
+            continue
+        reply = min(output_cap(request), TYPICAL_REPLY_TOKENS)
+        history = 0 if step.results is None else history
+        cost += Cost(1, history + estimate_prompt_tokens(request), reply)
+        history += reply
+    return cost
+
+
+def estimate_pass(probes: Iterable[Probe]) -> Cost:
+    """Every probe once, sharing controls as `check` does."""
+    return sum((estimate(probe, own_control=False) for probe in probes), CONTROL)

@@ -1,0 +1,59 @@
+from dataclasses import dataclass, field
+from enum import StrEnum, auto
+
+from kvv_probe.catalog.probe import Probe
+from kvv_probe.checks.finding import Finding
+from kvv_probe.vocabulary import Reason, Signal, Verdict
+from kvv_probe.wire.exchange import Exchange
+
+
+class Trigger(StrEnum):
+    """Whether a call was made, against whether one was due."""
+
+    TRUE_POSITIVE = auto()
+    FALSE_POSITIVE = auto()
+    FALSE_NEGATIVE = auto()
+    TRUE_NEGATIVE = auto()
+
+    @classmethod
+    def of(cls, *, due: bool, made: bool) -> "Trigger":
+        if due:
+            return cls.TRUE_POSITIVE if made else cls.FALSE_NEGATIVE
+        return cls.FALSE_POSITIVE if made else cls.TRUE_NEGATIVE
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    probe: Probe
+    findings: tuple[Finding, ...] = ()  # The first names the result.
+    observations: dict[Signal, bool] = field(default_factory=dict)  # True is good.
+    exchanges: tuple[Exchange, ...] = ()  # One for each step that ran.
+    controls: tuple[Exchange, ...] = ()
+    trigger: Trigger | None = None
+    counts: tuple[int, ...] = ()  # Each step's prompt tokens, if the probe's text is fixed.
+    token_difference: int | None = None  # From the known count, if there is one.
+    trace_id: str | None = None
+
+    @property
+    def reason(self) -> Reason | None:
+        return self.findings[0].reason if self.findings else None
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.findings[0].reason.verdict if self.findings else Verdict.PASS
+
+    @property
+    def retry_after(self) -> float:
+        refused = [each for each in self.exchanges + self.controls if each.trouble]
+        return max((each.retry_after or 0 for each in refused), default=0)
+
+
+def unsent(probe: Probe, reason: Reason, why: str = "") -> Result:
+    return Result(probe, (Finding(reason, "a reply", f"nothing sent: {why or reason.meaning}"),))
+
+
+def precision_recall_f1(counts: dict[Trigger, int]) -> tuple[float | None, float | None, float | None]:
+    hits, false, missed = (counts.get(each, 0) for each in list(Trigger)[:3])
+    pairs = ((hits, hits + false), (hits, hits + missed), (2 * hits, 2 * hits + false + missed))
+    precision, recall, f1 = (part / whole if whole else None for part, whole in pairs)
+    return precision, recall, f1
