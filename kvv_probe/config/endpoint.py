@@ -10,6 +10,7 @@ from yarl import URL
 
 from kvv_probe.config.benchmarks import BenchmarkSchedule
 from kvv_probe.config.files import Section
+from kvv_probe.config.replay import ReplaySchedule
 from kvv_probe.config.secrets import read_secret, remember
 from kvv_probe.config.values import Duration, FilePath, Share, Url
 from kvv_probe.vocabulary import WARNING_SIGNALS, Signal
@@ -95,6 +96,8 @@ class Endpoint(Section):
     """Opt-in long prompts."""
     benchmarks: BenchmarkSchedule = BenchmarkSchedule()
     """Sampled benchmark items."""
+    replay: ReplaySchedule | None = None
+    """Sampled requests from a traffic file."""
     fingerprint: bool = True
     """Watch for swapped or requantised weights."""
     gateway: Literal["openrouter"] | None = None

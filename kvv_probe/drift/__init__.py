@@ -1,0 +1,1 @@
+"""Baselines, detectors and incidents. All pure: time and randomness are passed in."""
