@@ -136,7 +136,7 @@ class _Builder:
         names = list(schema.get("required") or ())
         shortfall = max(_size(schema, "minProperties") - len(names), 0)
         spare = [name for name in properties if name not in names] + [f"key{i}" for i in range(shortfall)]
-        other = schema.get("additionalProperties", True)
+        other: Json | bool = schema.get("additionalProperties", True)
         return {
             name: self.build(properties.get(name, other), path, nth) for name in names + spare[:shortfall]
         }
