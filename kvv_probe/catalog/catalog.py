@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from kvv_probe.catalog import kvv
 from kvv_probe.catalog.format import Profile
 from kvv_probe.catalog.pack import read_pack
 from kvv_probe.catalog.probe import Probe
@@ -55,7 +56,7 @@ class Catalog:
                 catalog.add(probes, document.path)
         return catalog
 
-    def add(self, probes: Iterable[Probe], origin: Path) -> None:
+    def add(self, probes: Iterable[Probe], origin: Path | str) -> None:
         for probe in probes:
             if self.probes.setdefault(probe.id, probe) is not probe:
                 raise InputError(f"{origin}: probe {probe.id} is defined twice; give each its own id")
@@ -67,7 +68,10 @@ def shipped_catalog() -> Catalog:
 
 
 def load_catalog(settings: Settings) -> Catalog:
-    return shipped_catalog().extended(settings.packs)
+    catalog = shipped_catalog().extended(settings.packs)
+    for place, probes in kvv.read_cases(settings.kvv_cases):
+        catalog.add(probes, place)
+    return catalog
 
 
 def _yaml_files(path: Path) -> list[Path]:

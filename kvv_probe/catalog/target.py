@@ -1,6 +1,6 @@
 """An endpoint together with its profile, and the probes that follow from the two."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 
@@ -27,6 +27,10 @@ _SELECTING_FIELDS = {"suites", "promises", "probes", "long_context", "extra_body
 class Selection:
     probes: tuple[Probe, ...]
     skipped: tuple[tuple[Probe, Reason], ...]
+
+    def only(self, is_wanted: Callable[[Probe], bool]) -> "Selection":
+        skipped = tuple(pair for pair in self.skipped if is_wanted(pair[0]))
+        return Selection(tuple(filter(is_wanted, self.probes)), skipped)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Reads users' files, and says where and why when it cannot."""
 
 import difflib
+import io
 import re
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
@@ -55,19 +56,25 @@ class Section(BaseModel):
         return refuse_unknown_keys(cls, data)
 
 
-def read_text(path: Path) -> str:
+def read_bytes(path: Path) -> bytes:
     try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise InputError(f"{path}: larger than the limit of {MAX_FILE_BYTES >> 20} MB")
-        text = path.read_text(encoding="utf-8-sig")
+        with path.open("rb") as file:
+            data = file.read(MAX_FILE_BYTES + 1)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}; check the path") from None
+    if len(data) > MAX_FILE_BYTES:
+        raise InputError(f"{path}: larger than the limit of {MAX_FILE_BYTES >> 20} MB")
+    if data.startswith(LFS_POINTER.encode()):
+        raise InputError(f"{path}: a Git LFS pointer, not the file itself; run `git lfs pull`")
+    return data
+
+
+def read_text(path: Path) -> str:
+    try:
+        return io.TextIOWrapper(io.BytesIO(read_bytes(path)), encoding="utf-8-sig").read()
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise InputError(f"{path}:{line}: not UTF-8 text; save the file as UTF-8") from None
-    if text.startswith(LFS_POINTER):
-        raise InputError(f"{path}: a Git LFS pointer, not the file itself; run `git lfs pull`")
-    return text
 
 
 class _Loader(yaml.CSafeLoader):

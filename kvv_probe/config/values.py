@@ -5,7 +5,7 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
 from yarl import URL
 
 SECONDS_PER = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
@@ -53,7 +53,11 @@ def _anchor(path: Path) -> Path:
     return config_folder.get(Path()) / path.expanduser()
 
 
-Duration = Annotated[float, BeforeValidator(parse_duration)]
+Duration = Annotated[
+    float,
+    BeforeValidator(parse_duration),
+    WithJsonSchema({"type": ["string", "number"], "pattern": rf"^(\d+(\.\d+)?|({_DURATION_PART})+)$"}),
+]
 Url = Annotated[str, AfterValidator(check_url)]
 FilePath = Annotated[Path, AfterValidator(_anchor)]
 Share = Annotated[float, Field(gt=0, lt=1)]

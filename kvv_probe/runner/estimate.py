@@ -55,4 +55,5 @@ def estimate(probe: Probe, *, own_control: bool = True) -> Cost:
 
 def estimate_pass(probes: Iterable[Probe]) -> Cost:
     """Every probe once, sharing controls as `check` does."""
-    return sum((estimate(probe, own_control=False) for probe in probes), CONTROL)
+    costs = [estimate(probe, own_control=False) for probe in probes]
+    return sum(costs, CONTROL if costs else Cost())

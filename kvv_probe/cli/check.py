@@ -1,0 +1,147 @@
+import asyncio
+import signal
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+import aiohttp
+import click
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+
+from kvv_probe.catalog.catalog import Catalog, load_catalog
+from kvv_probe.catalog.probe import Probe
+from kvv_probe.catalog.providers import expand_providers
+from kvv_probe.catalog.target import Selection, Target, matches, resolve_targets
+from kvv_probe.cli import check_reports, check_summary
+from kvv_probe.cli.common import config_option, console
+from kvv_probe.config.endpoint import EVERY_PROVIDER
+from kvv_probe.config.files import suggest
+from kvv_probe.config.settings import load_settings
+from kvv_probe.errors import InputError
+from kvv_probe.runner.result import Result
+from kvv_probe.runner.sweep import Sweep
+from kvv_probe.vocabulary import Verdict
+from kvv_probe.wire.client import Client, open_session
+
+EXIT_CODES = {Verdict.PASS: 0, Verdict.FAIL: 1, Verdict.INCONCLUSIVE: 3}
+_FILE = click.Path(path_type=Path, readable=False)
+
+
+@click.command()
+@config_option
+@click.option("--endpoint", "names", multiple=True, metavar="NAME", help="Only this endpoint. Repeatable.")
+@click.option("--suite", "suites", multiple=True, metavar="NAME", help="Only this suite. Repeatable.")
+@click.option("--probe", "patterns", multiple=True, metavar="ID", help="Only this id or glob. Repeatable.")
+@click.option("--verbose", "-v", is_flag=True, help="Show each request and raw reply.")
+@click.option("--json", "json_file", type=_FILE, help="Write every result as JSON.")
+@click.option("--junit", "junit_file", type=_FILE, help="Write every result as JUnit XML.")
+@click.option("--kvv-report", "kvv_file", type=_FILE, help="Write KVV's tool-call-schema-report.json.")
+@click.option(
+    "--concurrency", type=click.IntRange(1, 64), default=1, show_default=True, help="Probes per endpoint."
+)
+def command(
+    config: Path | None,
+    names: tuple[str, ...],
+    suites: tuple[str, ...],
+    patterns: tuple[str, ...],
+    verbose: bool,
+    json_file: Path | None,
+    junit_file: Path | None,
+    kvv_file: Path | None,
+    concurrency: int,
+) -> None:
+    """Run every pre-flight probe once, as a deployment gate.
+
+    Exits 0 if all passed, 1 if something failed, 2 on bad usage or config, and 3 if nothing failed but
+    something was inconclusive. After Ctrl-C, what was done is still reported.
+    """
+    settings = load_settings(config)
+    catalog = load_catalog(settings)
+    targets = _narrow(_named(resolve_targets(settings, catalog), names), catalog, suites, patterns)
+    files = {"--json": json_file, "--junit": junit_file, "--kvv-report": kvv_file}
+    reports = {option: path for option, path in files.items() if path}
+    check_reports.check_paths(reports, config)
+
+    async def check() -> list[Sweep]:
+        async with open_session() as session:
+            expanded = _named(await expand_providers(targets, session), names)
+            if kvv_file:
+                check_reports.check_fits_kvv_report(expanded)
+            check_summary.show_estimate(expanded)
+            return await _sweep(expanded, session, concurrency, verbose)
+
+    sweeps = asyncio.run(check())
+    try:
+        check_reports.write(reports, sweeps)
+    finally:
+        check_summary.show_results(sweeps)
+    raise SystemExit(EXIT_CODES[check_reports.overall(sweeps)])
+
+
+def _named(targets: list[Target], names: Sequence[str]) -> list[Target]:
+    """An entry for every provider goes by its own name, and by `ENTRY/SLUG` for one of them."""
+
+    def is_meant(target: Target, name: str) -> bool:
+        unexpanded = target.endpoint.provider == EVERY_PROVIDER and name.startswith(f"{target.name}/")
+        return unexpanded or name in (target.name, target.budget_owner)
+
+    for name in names:
+        if not any(is_meant(target, name) for target in targets):
+            raise InputError(f"--endpoint {name}: unknown; {suggest(name, [each.name for each in targets])}")
+    return [target for target in targets if not names or any(is_meant(target, name) for name in names)]
+
+
+def _narrow(
+    targets: list[Target], catalog: Catalog, suites: Sequence[str], patterns: Sequence[str]
+) -> list[Target]:
+    def is_wanted(probe: Probe) -> bool:
+        in_suite = not suites or probe.suite in suites
+        return in_suite and (not patterns or any(matches(probe.id, pattern) for pattern in patterns))
+
+    narrowed = {each: each.only(is_wanted) for each in {target.selection for target in targets}}
+    chosen = [probe for selection in narrowed.values() for probe in _everything(selection)]
+    for suite in suites:
+        if suite not in catalog.suites:
+            raise InputError(f"--suite {suite}: unknown; {suggest(suite, catalog.suites)}")
+    for pattern in patterns:
+        if not any(matches(probe.id, pattern) for probe in chosen):
+            raise InputError(
+                f"--probe {pattern}: matches no probe of the chosen endpoints and suites; "
+                "`kvv-probe probes` lists them"
+            )
+    if not chosen:
+        raise InputError(f"--suite {suites[0]}: not among the `suites` of any chosen endpoint; add it there")
+    targets = [replace(target, selection=narrowed[target.selection]) for target in targets]
+    return [target for target in targets if _everything(target.selection)]
+
+
+def _everything(selection: Selection) -> list[Probe]:
+    return [*selection.probes, *(probe for probe, _ in selection.skipped)]
+
+
+async def _sweep(
+    targets: list[Target], session: aiohttp.ClientSession, concurrency: int, verbose: bool
+) -> list[Sweep]:
+    progress = Progress(
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        MofNCompleteColumn(),
+        TimeElapsedColumn(),
+        console=console,
+        transient=True,
+    )
+    bars = {target.name: progress.add_task(target.name, total=len(target.probes)) for target in targets}
+
+    def on_result(target: Target, result: Result) -> None:
+        progress.advance(bars[target.name])
+        if verbose:
+            check_summary.show_exchanges(target, result)
+
+    sweeps = [Sweep(target, Client(session, target.endpoint).chat, on_result) for target in targets]
+    running = asyncio.gather(*(sweep.run(concurrency) for sweep in sweeps))
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, running.cancel)
+    with progress, suppress(asyncio.CancelledError):
+        await running
+    return sweeps

@@ -1,0 +1,175 @@
+"""The files that `check` writes."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict
+from datetime import UTC, datetime
+from pathlib import Path
+from xml.etree import ElementTree
+
+from kvv_probe import __version__
+from kvv_probe.catalog.target import Target
+from kvv_probe.cli import check_kvv_report
+from kvv_probe.cli.common import printable
+from kvv_probe.config.secrets import redact
+from kvv_probe.errors import InputError
+from kvv_probe.runner.estimate import Cost
+from kvv_probe.runner.result import Result, precision_recall_f1
+from kvv_probe.runner.sweep import Sweep
+from kvv_probe.vocabulary import Json, Verdict
+
+JUNIT_TAGS = {Verdict.FAIL: "failure", Verdict.INCONCLUSIVE: "error", Verdict.SKIPPED: "skipped"}
+JUNIT_TOTALS = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
+
+
+def overall(sweeps: Sequence[Sweep]) -> Verdict:
+    verdicts = {result.verdict for sweep in sweeps for result in sweep.results}
+    if Verdict.FAIL in verdicts:
+        return Verdict.FAIL
+    unsure = Verdict.INCONCLUSIVE in verdicts or any(sweep.unfinished for sweep in sweeps)
+    return Verdict.INCONCLUSIVE if unsure else Verdict.PASS
+
+
+def spent(sweep: Sweep) -> Cost:
+    return sum((Cost(1, *exchange.tokens) for exchange in sweep.exchanges), Cost())
+
+
+def quirks(sweep: Sweep) -> Counter[str]:
+    return Counter(quirk for each in sweep.exchanges if each.reply for quirk in each.reply.quirks)
+
+
+def check_paths(reports: Mapping[str, Path], config: Path | None) -> None:
+    """Finds out now, while nothing is spent, and leaves any earlier report as it is."""
+    owners = {config.resolve(): "--config"} if config else {}
+    for option, path in reports.items():
+        if (owner := owners.setdefault(path.resolve(), option)) != option:
+            raise InputError(f"{option} {path}: {owner} names the same file; choose another")
+        try:
+            existed = path.exists()
+            path.open("a").close()
+        except OSError as error:
+            raise InputError(f"{option} {path}: {error.strerror}; name a file in a writable folder") from None
+        if not existed:
+            path.resolve().unlink()
+
+
+def check_fits_kvv_report(targets: Sequence[Target]) -> None:
+    if len(targets) > 1:
+        raise InputError("--kvv-report: KVV's format holds one endpoint; choose it with --endpoint")
+    if not any(probe.suite in check_kvv_report.SUITES for probe in targets[0].probes):
+        raise InputError(f"--kvv-report: needs probes of {' or '.join(check_kvv_report.SUITES)}")
+
+
+def write(reports: Mapping[str, Path], sweeps: Sequence[Sweep]) -> None:
+    renderers: dict[str, Callable[[], str]] = {
+        "--json": lambda: _as_text(_json_report(sweeps)),
+        "--junit": lambda: _junit_report(sweeps),
+        "--kvv-report": lambda: _as_text(check_kvv_report.report(sweeps[0])),
+    }
+    troubles = []
+    for option, path in reports.items():
+        try:
+            path.write_text(renderers[option]() + "\n", encoding="utf-8")
+        except OSError as error:
+            troubles.append(f"{option} {path}: {error.strerror}")
+    if troubles:
+        raise InputError("\n".join(troubles))
+
+
+def _as_text(report: Json) -> str:
+    return json.dumps(redact(report), ensure_ascii=False, indent=2)
+
+
+def _json_report(sweeps: Sequence[Sweep]) -> Json:
+    return {
+        "version": __version__,
+        "generated_at": datetime.now(UTC).isoformat(timespec="seconds"),
+        "verdict": overall(sweeps).value,
+        "summary": _tally([result for sweep in sweeps for result in sweep.results]),
+        "endpoints": [_json_endpoint(sweep) for sweep in sweeps],
+        "results": [_json_result(sweep.target, result) for sweep in sweeps for result in sweep.results],
+    }
+
+
+def _tally(results: Sequence[Result]) -> dict[str, int]:
+    return {verdict.value: sum(result.verdict is verdict for result in results) for verdict in Verdict}
+
+
+def _json_endpoint(sweep: Sweep) -> Json:
+    target = sweep.target
+    scores = zip(("precision", "recall", "f1"), precision_recall_f1(sweep.triggers), strict=True)
+    return {
+        "name": target.name,
+        "base_url": target.endpoint.base_url,
+        "model": target.endpoint.model,
+        "provider": target.endpoint.provider,
+        "profile": target.profile.profile,
+        "think_mode": target.think_mode.value,
+        "summary": _tally(sweep.results),
+        "trigger": {**dict(scores), **sweep.triggers},
+        "used": asdict(spent(sweep)),
+        "quirks": quirks(sweep),
+        "warnings": target.warnings,
+        "stopped_early": sweep.gave_up,
+        "unfinished": [probe.id for probe in sweep.unfinished],
+    }
+
+
+def _json_result(target: Target, result: Result) -> Json:
+    row = {
+        "endpoint": target.name,
+        "suite": result.probe.suite,
+        "probe": result.probe.id,
+        "verdict": result.verdict.value,
+        "reason": result.reason,
+        "signal": result.probe.signal.value,
+        "streamed": result.probe.streamed,
+        "seconds": round(_seconds(result), 3),
+        "token_difference": result.token_difference,
+        "findings": [asdict(finding) for finding in result.findings],
+    }
+    evidence = [
+        {"request": each.request, "status": each.status, "raw": each.raw, "ids": dict(each.request_ids)}
+        for each in result.exchanges
+    ]
+    return row if result.verdict is Verdict.PASS else row | {"exchanges": evidence}
+
+
+def _seconds(result: Result) -> float:
+    return sum(exchange.seconds for exchange in result.exchanges)
+
+
+def _junit_report(sweeps: Sequence[Sweep]) -> str:
+    root = ElementTree.Element("testsuites", name="kvv-probe")
+    suites: dict[str, ElementTree.Element] = {}
+
+    def add_case(suite: str, name: str, seconds: float) -> ElementTree.Element:
+        if suite not in suites:
+            suites[suite] = ElementTree.SubElement(root, "testsuite", name=suite)
+        attributes = {"classname": suite, "name": name, "time": f"{seconds:.3f}"}
+        return ElementTree.SubElement(suites[suite], "testcase", attributes)
+
+    for sweep in sweeps:
+        for result in sweep.results:
+            case = add_case(f"{sweep.target.name}.{result.probe.suite}", result.probe.id, _seconds(result))
+            if result.reason:
+                lines = [_xml_text(f"{finding.reason}: {finding}") for finding in result.findings]
+                outcome = ElementTree.SubElement(case, JUNIT_TAGS[result.verdict], message=lines[0])
+                if result.verdict is not Verdict.SKIPPED:
+                    outcome.set("type", result.reason.value)
+                    outcome.text = "\n".join(lines)
+        for probe in sweep.unfinished:
+            case = add_case(f"{sweep.target.name}.{probe.suite}", probe.id, 0)
+            ElementTree.SubElement(case, "error", message="the check was interrupted")
+    for element in (root, *suites.values()):
+        element.attrib |= {name: str(len(element.findall(f".//{tag}"))) for name, tag in JUNIT_TOTALS.items()}
+    del root.attrib["skipped"]  # Strict readers allow it on a suite only.
+    ElementTree.indent(root)
+    return ElementTree.tostring(root, encoding="utf-8", xml_declaration=True).decode()  # type: ignore[no-any-return]
+
+
+def _xml_text(text: str) -> str:
+    """XML 1.0 can hold neither control characters nor these two, even escaped."""
+    return re.sub("[\ufffe\uffff]", "\ufffd", printable(text))
