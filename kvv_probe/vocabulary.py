@@ -130,6 +130,7 @@ class Reason(StrEnum):
     IMAGE_DROPPED = "image_dropped", Blame.QUALITY, "An image was dropped, or read as text"
     CONTEXT_TRUNCATED = "context_truncated", Blame.QUALITY, "Part of a long prompt did not reach the model"
     CACHE_CORRUPT = "cache_corrupt", Blame.QUALITY, "A prefix answered rightly cold was answered wrongly warm"
+    CACHE_MISSED = "cache_missed", Blame.QUALITY, "A prefix sent twice was not served from the cache"
     FORMAT_IGNORED = "format_ignored", Blame.QUALITY, "The reply does not fit `response_format`"
     TOKEN_CAP_IGNORED = "token_cap_ignored", Blame.QUALITY, "The reply ran past the token cap"
     CUT_BELOW_CAP = "cut_below_cap", Blame.QUALITY, "The reply was cut well short of the cap we sent"

@@ -11,6 +11,7 @@ from typing import Any
 
 PLACEHOLDER = re.compile(r"(\\?)<<((?:json:)?[a-z_]+\d*(?::\d+%?)?)>>")
 MAX_FILLER_TOKENS = 1_000_000
+MAX_TOOLS = 1000
 IMAGE_SIDE = 112
 
 # Each is one token in common tokenizers, so a filler's length in tokens is known without one.
@@ -48,7 +49,7 @@ GENERATORS: dict[str, Callable[[Random], Any]] = {
     "chinese": lambda rng: rng.choice(_CHINESE),
     "colour": lambda rng: rng.choice(list(COLOURS)),
 }
-DRAWN_KINDS = frozenset({*GENERATORS, "image", "filler"})
+DRAWN_KINDS = frozenset({*GENERATORS, "image", "filler", "tools"})
 
 
 def names_in(template: Any) -> set[str]:
@@ -97,6 +98,9 @@ class Draw:
         if kind == "image":
             side = min(int(argument or IMAGE_SIDE), 4096)
             return _square(self._value(stem.replace("image", "colour")), side)
+        if kind == "tools":
+            count = min(int(argument or 10), MAX_TOOLS)
+            return [{"name": f"action_{number}"} for number in range(1, count + 1)]
         if kind == "filler":
             scale = self._values.get("context_size", 0) / 100 if argument.endswith("%") else 1
             return self._filler(min(int(int(argument.rstrip("%") or 100) * scale), MAX_FILLER_TOKENS))

@@ -26,15 +26,13 @@ def read_pack(
     for position, written in enumerate(pack.probes):
         name = f"probe {written.get('id', position + 1)}"
         try:
-            for probe in _expand(pack.suite, merge(pack.defaults, written)):
+            for probe, signal in _expand(pack.suite, merge(pack.defaults, written)):
                 steps = _trial_draw(probe, profile_values)
                 _check(probe, steps, promises, vet)
                 turns_thinking_off = any(step.thinking is Thinking.OFF for step in steps)
                 yield replace(
                     probe,
-                    signal=probe.signal
-                    if "signal" in pack.defaults | written
-                    else _signal_of(steps, probe.signal),
+                    signal=signal or _signal_of(steps),
                     needs=probe.needs | ({"thinking_off"} if turns_thinking_off else set()),
                 )
         except ValidationError as error:
@@ -44,7 +42,8 @@ def read_pack(
             raise document.error(["probes", position], f"{name}: {error}") from None
 
 
-def _expand(suite: str, entry: Json) -> Iterator[Probe]:
+def _expand(suite: str, entry: Json) -> Iterator[tuple[Probe, Signal | None]]:
+    """Each probe, with the signal that it names, if any."""
     variants = ProbeEntry.model_validate({"id": "any", "variants": entry.get("variants", {})}).variants
     for turn, (variant, overlay) in enumerate((variants or {"": {}}).items()):
         merged = merge(entry, overlay)
@@ -57,10 +56,10 @@ def _expand(suite: str, entry: Json) -> Iterator[Probe]:
         if not (isinstance(steps, list) and 0 < len(steps) <= 20 and all(isinstance(s, dict) for s in steps)):
             raise ValueError("steps must list between 1 and 20 requests")
         for streamed in _modes(header, turn):
-            yield Probe(
+            probe = Probe(
                 id=".".join(filter(None, (suite, header.id, variant, "stream" if streamed else "plain"))),
                 suite=suite,
-                signal=header.signal or Signal.TEXT_OUTPUT,
+                signal=Signal.TEXT_OUTPUT,
                 lane=header.lane,
                 streamed=streamed,
                 templates=tuple(_with_defaults(shared, step) for step in steps),
@@ -69,6 +68,7 @@ def _expand(suite: str, entry: Json) -> Iterator[Probe]:
                 think_modes=header.think_modes,
                 values=header.values,
             )
+            yield probe, header.signal
 
 
 def _with_defaults(shared: Json, step: Json) -> Json:
@@ -139,7 +139,7 @@ def _vet_schemas(step: Step) -> None:
             )
 
 
-def _signal_of(steps: list[Step], fallback: Signal) -> Signal:
+def _signal_of(steps: list[Step]) -> Signal:
     expects = [step.expect for step in steps]
     implied = {
         Signal.REQUEST_VALIDATION: any(expect.rejected for expect in expects),
@@ -148,4 +148,4 @@ def _signal_of(steps: list[Step], fallback: Signal) -> Signal:
         Signal.PROMPT_TOKENS: any(expect.prompt_tokens for expect in expects),
         Signal.STRUCTURED_OUTPUT: any("response_format" in step.request for step in steps),
     }
-    return next((signal for signal, holds in implied.items() if holds), fallback)
+    return next((signal for signal, holds in implied.items() if holds), Signal.TEXT_OUTPUT)

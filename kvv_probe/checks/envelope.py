@@ -13,6 +13,7 @@ CAP_SLACK = 8
 LONG_PROMPT_WORDS = 1000
 # Every word is at least one token, so word counts bound usage with no tokenizer.
 TOKENS_PER_WORD_AT_LEAST = 0.9
+CHARACTERS_PER_TOKEN_AT_MOST = 6
 MARKUP_TOKENS_AT_MOST = 100
 
 
@@ -21,12 +22,15 @@ def wire_defects(case: Case) -> Iterator[Finding]:
         yield Finding(defect.reason, "a well-formed reply", defect.detail)
 
 
+def reply_finished(case: Case) -> Iterator[Finding]:
+    if case.reply.finish_reason is None:
+        yield Finding(Reason.NO_FINISH_REASON, "a finish reason", f"none after {quote(case.reply.content)}")
+
+
 def finish_fits_reply(case: Case) -> Iterator[Finding]:
     reply = case.reply
     named_choice = isinstance(case.request.get("tool_choice"), dict)
-    if reply.finish_reason is None:
-        yield Finding(Reason.NO_FINISH_REASON, "a finish reason", f"none after {quote(reply.content)}")
-    elif reply.finish_reason == "stop" and reply.calls and not named_choice:
+    if reply.finish_reason == "stop" and reply.calls and not named_choice:
         yield Finding(Reason.WRONG_FINISH_REASON, "finish_reason tool_calls", "stop, beside a call")
     elif reply.finish_reason == "stop" and not (reply.calls or reply.content.strip() or _at_cap(case)):
         yield _nothing_came(case)
@@ -49,13 +53,20 @@ def cap_is_honoured(case: Case) -> Iterator[Finding]:
     if not case.cap or case.request.get("n", 1) != 1:
         return
     counted = case.reply.usage.completion
-    produced = max(counted or 0, _fewest_tokens(case))
+    produced = max(0 if _overcounted(case) else counted or 0, _fewest_tokens(case))
     if produced > case.cap + CAP_SLACK:
         yield Finding(Reason.TOKEN_CAP_IGNORED, f"at most {case.cap} tokens", f"{produced} or more")
     elif case.cut and counted:
         spent = counted + (0 if case.standard.usage_adds_up else case.reply.usage.reasoning or 0)
         if spent < 0.8 * case.cap - CAP_SLACK:
             yield Finding(Reason.CUT_BELOW_CAP, f"room for {case.cap} tokens", f"length after {spent}")
+
+
+def _overcounted(case: Case) -> bool:
+    """The text stopped at the cap, and only the count ran past it."""
+    length = sum(map(len, case.texts.values()))
+    fits = 0 < length <= case.cap * CHARACTERS_PER_TOKEN_AT_MOST and case.request.get("n", 1) == 1
+    return case.cut and fits and (case.reply.usage.completion or 0) > case.cap + CAP_SLACK
 
 
 def format_is_honoured(case: Case) -> Iterator[Finding]:
@@ -106,6 +117,7 @@ def usage_adds_up(case: Case) -> Iterator[Finding]:
         "cached within prompt": (usage.cached or 0) <= usage.prompt,
         "a completion count that covers the text": usage.completion >= _fewest_tokens(case),
         "a completion count that the text can explain": not all_in_sight or usage.completion <= most,
+        "a completion count within the cap that cut the text": not _overcounted(case),
     }
     for rule, holds in rules.items():
         if not holds:

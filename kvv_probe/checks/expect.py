@@ -24,6 +24,8 @@ class ExpectedTokens(Section):
     """The least that this count may exceed that step's by."""
     by_at_most: int | None = None
     """The most."""
+    if_reasoning_in: tuple[str, ...] = ()
+    """Applies only to an endpoint that sends its reasoning under one of these field names."""
 
 
 class Expect(Section):
@@ -51,8 +53,12 @@ class Expect(Section):
     """The replies of all steps so far must not be identical."""
     prompt_tokens: ExpectedTokens | None = None
     """What `usage.prompt_tokens` must be."""
+    cache_hit: bool = False
+    """Some prompt tokens must be reported as cached."""
     reason: Reason | None = None
     """What to call a mismatch, where the probe knows better than `wrong_answer`."""
+    reason_covers: tuple[Reason, ...] = ()
+    """Findings of the free checks that `reason` explains too."""
 
     @field_validator("reason")
     @classmethod

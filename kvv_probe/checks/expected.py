@@ -87,7 +87,7 @@ def text(case: Case) -> Iterator[Finding]:
         wanted = (expect.exact_text if exact_miss else expect.text) or ""
         # Reasoning can leak with no tag at all: then the right answer trails other text.
         trails = _loosely(content).endswith(_loosely(wanted)) and len(content) > len(wanted) + 20
-        leaked = trails and not case.reply.reasoning
+        leaked = trails and case.reply.reasoning.strip() in content
         yield _mismatch(Reason.REASONING_IN_CONTENT if leaked else Reason.WRONG_ANSWER, wanted, content)
     rest = content.casefold()
     for part in expect.contains:
@@ -138,8 +138,14 @@ def varies(case: Case) -> Iterator[Finding]:
             yield Finding(Reason.SAMPLING_COLLAPSED, "different answers", got)
 
 
+def cache_hit(case: Case) -> Iterator[Finding]:
+    if case.expect.cache_hit and not case.reply.usage.cached:
+        yield Finding(Reason.CACHE_MISSED, "cached prompt tokens", f"none of {case.reply.usage.prompt}")
+
+
 def prompt_tokens(case: Case) -> Iterator[Finding]:
-    if not (wanted := case.expect.prompt_tokens):
+    wanted = case.expect.prompt_tokens
+    if not wanted or (wanted.if_reasoning_in and case.reply.reasoning_field not in wanted.if_reasoning_in):
         return
     if (counted := case.reply.usage.prompt) is None:
         yield Finding(Reason.USAGE_MISSING, "prompt_tokens", "no count")

@@ -13,6 +13,7 @@ from kvv_probe.vocabulary import Reason
 
 FREE_CHECKS: tuple[Check, ...] = (
     envelope.wire_defects,
+    envelope.reply_finished,
     text.leaked_markup,
     text.degenerate_text,
     calls.announced_calls_exist,
@@ -29,6 +30,7 @@ OTHER_EXPECTATIONS: tuple[Check, ...] = (
     expected.cut_short,
     expected.varies,
     expected.prompt_tokens,
+    expected.cache_hit,
 )
 # These fail a probe, but say nothing of what it tests. Kept apart, a host that always miscounts
 # can still be watched for broken tool calls.
@@ -65,9 +67,13 @@ def judge(case: Case) -> Judgement:
             Reason.REASONING_USED_CAP, f"an answer within {case.cap} tokens", "finish_reason length"
         )
     unmet = _run(OTHER_EXPECTATIONS if blind else ANSWER_CHECKS + OTHER_EXPECTATIONS, case)
+    free = _run(FREE_CHECKS, case)
     if named := case.expect.reason:
         unmet = tuple(replace(each, reason=named) if each.reason in VAGUE_REASONS else each for each in unmet)
-    return Judgement(_run(FREE_CHECKS, case), unmet, _run(BOOKKEEPING_CHECKS, case), blind)
+        # The symptom stays behind its cause, as other signals count it.
+        if free and free[0].reason in case.expect.reason_covers:
+            free = (replace(free[0], reason=named), *free)
+    return Judgement(free, unmet, _run(BOOKKEEPING_CHECKS, case), blind)
 
 
 def _run(checks: tuple[Check, ...], case: Case) -> tuple[Finding, ...]:

@@ -9,7 +9,7 @@ from kvv_probe.checks.finding import Finding, quote
 from kvv_probe.vocabulary import Reason
 
 HALF_MARKER_LENGTH = 24
-LOOP_WINDOW = 240
+LOOP_WINDOWS = (240, 1600)  # For a phrase, and for a paragraph.
 LOOP_REPEATS = 4
 NOISE_SCRIPTS = 4
 BLANK_RUN = 200
@@ -57,9 +57,11 @@ def degenerate_text(case: Case) -> Iterator[Finding]:
 def _stuck_on(text: str) -> str | None:
     if run := _STUCK_CHARACTER.search(text):
         return run[0]
-    tail = text.rstrip()[-LOOP_WINDOW:]
-    periods = range(1, LOOP_WINDOW // LOOP_REPEATS + 1) if len(tail) == LOOP_WINDOW else ()
-    return tail if any(tail[period:] == tail[:-period] for period in periods) else None
+    text = text.rstrip()
+    for tail in (text[-window:] for window in LOOP_WINDOWS if len(text) >= window):
+        if any(tail.startswith(tail[period:]) for period in range(1, len(tail) // LOOP_REPEATS + 1)):
+            return tail
+    return None
 
 
 def _unprompted_scripts(case: Case, text: str) -> set[str]:

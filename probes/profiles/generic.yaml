@@ -1,12 +1,35 @@
 # Any OpenAI-compatible chat model. It lists every promise that a shipped probe can need.
 profile: generic
 promises:
-  tools: true
-  tool_choice_required: true
-  usage_adds_up: true     # usage comes back, with reasoning counted inside completion_tokens
-  thinking: false         # reasoning comes back in a field of its own
-  thinking_effort: false  # low, high and max
-  thinking_off: false
+  tools: true                     # function calling
+  tool_choice_required: true      # `required` forces a call
+  parallel_calls: true            # several calls in one reply
+  parallel_flag: true             # `parallel_tool_calls: false` allows one call at most
+  any_schema_keyword: true        # a tool's schema may use `const` and `pattern`
+  results_by_id: false            # tool results may come in any order
+  dynamic_tools: false            # a system message may declare tools
+  later_system_messages: false    # a system message may follow the first turn
+  json_object: true               # `response_format: json_object`
+  json_schema: true               # `response_format: json_schema`
+  format_with_tools: false        # a JSON `response_format` still lets the model call a tool
+  stop_sequences: true            # `stop` ends the answer, and never the reasoning
+  max_completion_tokens: true     # the newer spelling of the output cap
+  samples_by_default: true        # with no sampling fields, repeats differ
+  fixed_parameters: false         # any other temperature, top_p, penalty or n gets a 400
+  request_validation: false       # malformed tools, messages and formats get a 400
+  usage_adds_up: true             # usage comes back, with reasoning counted inside completion_tokens
+  known_token_counts: false       # prompts count as the profile's values say
+  cache_hits: false               # a prefix sent twice is always reported as cached
+  long_context: true              # prompts of 8,000 tokens and more
+  vision: false                   # images in user messages
+  images_in_tool_results: false   # images in tool messages
+  thinking: false                 # reasoning comes back in a field, and is read back within a tool loop
+  thinking_effort: false          # low, high and max
+  thinking_off: false             # thinking can be turned off
+values:
+  temperature: 1.0                # sampling values that must be accepted
+  top_p: 0.95
+  small_image_tokens: 2000        # the most that a 112-pixel square adds to a prompt
 markup:
   calls:
     - <|open|>tools

@@ -1,0 +1,159 @@
+suite: fidelity
+description: Values, text and messages pass through unchanged, and caps, stops and sampling take effect.
+defaults:
+  lane: sentinel
+  modes: both
+  values:
+    dictate: "Call save with exactly these arguments: <<json:arguments>>"
+    saved: {name: save, arguments: <<arguments>>}
+    save_text: {name: save, parameters: {type: object, properties: {text: {type: string}}, required: [text]}}
+    arguments: {text: <<code>>}
+probes:
+  - id: argument_types
+    description: Nested, empty, null and look-alike values keep their types, digits and key case.
+    needs: [tools]
+    values:
+      arguments:
+        text: <<digits>>
+        rows: [{userID: <<number>>, ok: false}, {userID: 0, ok: true}]
+        Meta: {big: 9007199254740993, ratio: -0.123456789012, ids: [3, 1, 3], owner: null}
+        words: ["true", "null", "007", "1.50", '{"a": 1}']
+        none: null
+        blank: ""
+        list: []
+        map: {}
+        flag: false
+        zero: 0
+        json: "[1, 2]"
+    tools:
+      - name: save
+        parameters:
+          type: object
+          properties:
+            text: {type: string}
+            rows: {type: array, items: {type: object}}
+            Meta: {type: object}
+            words: {type: array, items: {type: string}}
+            none: {type: [string, "null"]}
+            blank: {type: string}
+            list: {type: array, items: {type: string}}
+            map: {type: object}
+            flag: {type: boolean}
+            zero: {type: integer}
+            json: {type: string}
+          required: [text]
+    prompt: <<dictate>>
+    expect: {calls: [<<saved>>]}
+  - id: argument_strings
+    description: Whitespace, quotes, backslashes, HTML and Unicode in arguments come back to the character.
+    needs: [tools]
+    values:
+      arguments:
+        text: "  if a < b && c > 0:\n\tprint(\"<<code>>\",  'C:\\temp\\new')\n\n"
+        note: "<b>Café</b> &amp; <<chinese>>，Привет 🙂 x² — {ok}"
+    tools:
+      - name: save
+        strict: true
+        parameters:
+          type: object
+          properties: {text: {type: string}, note: {type: string}}
+          required: [text, note]
+          additionalProperties: false
+    prompt: <<dictate>>
+    expect: {calls: [<<saved>>]}
+  - id: long_argument
+    description: An argument of more than 8 KB comes back whole.
+    needs: [tools, long_context]
+    values: {arguments: {text: "<<filler:2000>>"}}
+    tools: [<<save_text>>]
+    prompt: <<dictate>>
+    max_tokens: 8192
+    expect: {calls: [<<saved>>]}
+    variants:
+      streamed: {modes: streamed}
+      whole: {modes: unstreamed, lane: rest}
+  - id: schema_visible
+    description: Values that only the tool's schema gives away are found, so all of it reached the model.
+    needs: [tools, any_schema_keyword]
+    modes: either
+    tools:
+      - name: save
+        parameters:
+          type: object
+          properties:
+            token: {type: string, const: <<code1>>}
+            description: {type: string, enum: [<<code2>>]}
+            serial: {type: string, pattern: ^<<code3>>$}
+            count: {type: integer, minimum: <<number>>, maximum: <<number>>}
+            box: {$ref: "#/$defs/box"}
+          required: [token, description, serial, count, box]
+          $defs:
+            box: {anyOf: [{type: string, enum: [<<code4>>]}]}
+    prompt: Call save. Its schema allows only one value for each argument.
+    expect:
+      calls:
+        - name: save
+          arguments: {token: <<code1>>, description: <<code2>>, serial: <<code3>>, count: <<number>>, box: <<code4>>}
+      reason: schema_hidden
+      reason_covers: [schema_violation]
+  - id: call_cut_by_cap
+    description: A call that the token cap cuts short ends with length.
+    signal: reply_integrity
+    needs: [tools]
+    values: {arguments: {text: "<<filler:180>>"}}
+    tools: [<<save_text>>]
+    prompt: <<dictate>>
+    max_tokens: 120
+    expect: {cut_short: true}
+
+  - id: echo
+    description: Code, blank lines, HTML and Unicode in an answer come back to the character.
+    values:
+      text: |-
+        Ticket <<code>>: <b>café</b> &amp; "<<chinese>>" 🙂
+
+        if a < b && c > 0:
+            path = 'C:\temp\new'
+        Done, done, done: 1000000 x²
+    prompt: "Reply with exactly this text and nothing else, with no code fence:\n<<text>>"
+    expect: {exact_text: <<text>>}
+  - id: history
+    description: The system message, earlier turns of both sides and every text part reach the model.
+    modes: either
+    messages:
+      - {role: system, content: You keep notes. The alpha code is <<code1>>.}
+      - {role: user, content: The bravo code is <<code2>>.}
+      - {role: assistant, content: Noted. The charlie code is <<code3>>., reasoning_content: I add mine.}
+      - role: user
+        content: [{type: text, text: "The delta code is <<code4>>. "}, {type: text, text: The echo code is <<code5>>.}]
+      - {role: assistant, content: Noted., reasoning_content: Two more.}
+      - {role: user, content: That is all of them.}
+      - {role: assistant, content: Good., reasoning_content: Nothing to add.}
+      - {role: user, content: "Are you ready?"}
+      - {role: assistant, content: I am., reasoning_content: I have them all.}
+    prompt: What are the alpha, bravo, charlie, delta and echo codes? Give just the codes, in that order.
+    expect: {contains: [<<code1>>, <<code2>>, <<code3>>, <<code4>>, <<code5>>], reason: message_dropped}
+  - id: stop
+    description: The answer ends just before a stop sequence, which the reasoning may mention freely.
+    needs: [stop_sequences]
+    prompt: "Reply with exactly this text and nothing else: <<code1>> HALT<<number>> <<code2>>"
+    expect: {text: <<code1>>, reason: stop_mishandled, reason_covers: [answer_in_reasoning]}
+    variants:
+      list: {modes: streamed, request: {stop: ["@@never@@", HALT<<number>>]}}
+      string: {modes: unstreamed, request: {stop: HALT<<number>>}}
+  - id: cap
+    description: The output cap ends a long answer, and the finish reason says so.
+    signal: reply_integrity
+    modes: unstreamed
+    prompt: Count from 1 to <<number>>.
+    expect: {cut_short: true}
+    steps: [{}, {stream: true}]
+    variants:
+      max_tokens: {max_tokens: 16}
+      max_completion_tokens: {needs: [max_completion_tokens], request: {max_completion_tokens: 16}}
+  - id: sampling
+    description: The same open question, asked twice, gets two different answers.
+    needs: [samples_by_default]
+    modes: either
+    prompt: This is request <<code>>. List 12 random words, and nothing else.
+    steps: [{}, {expect: {varies: true}}]

@@ -1,0 +1,12 @@
+# Scores and the pass mark are from github.com/MoonshotAI/K2-Vendor-Verifier.
+profile: kimi-k2-0905
+extends: generic
+models: [kimi-k2-0905, kimi-k2-instruct-0905]
+context_tokens: 262144
+values: {temperature: 0.6, top_p: 1.0}
+floors: {tool_call_accuracy: 0.5}
+published:
+  k2vv_schema_accuracy:
+    as_of: 2025-11
+    by_provider: {Moonshot: 1.0, Nebius: 0.8447, vLLM: 0.76, SGLang: 0.7313, Together: 0.7196}
+trigger_f1_pass_mark: 0.8
