@@ -1,19 +1,25 @@
-"""The mark of one item, and the score of many."""
+"""The mark of one item, the score of many, and how a score stands against the published ones."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum, auto
-from typing import NamedTuple, Self
+from typing import Literal, NamedTuple, Self
 
+from kvv_probe.catalog.format import Profile, PublishedScores
+from kvv_probe.config.benchmarks import GENERATED
 from kvv_probe.drift.tally import wilson_interval
+
+# Wilson's interval is too narrow for a handful: one wrong answer would put an endpoint below 0.88.
+MIN_ITEMS_TO_PLACE = 20
+_PROFILE_KEYS = {"replay_schema_accuracy": "k2vv_schema_accuracy"}
 
 
 class Outcome(StrEnum):
-    """All but `graded` score nothing, and are counted apart from plainly wrong answers."""
-
     GRADED = auto()
-    UNPARSED = auto()  # The reply holds no answer, or the judge's no verdict.
-    TRUNCATED = auto()  # The token cap cut the reply before it gave the right answer.
+    UNPARSED = auto()  # Wrong: the reply holds no answer, or the judge's no verdict.
+    TRUNCATED = auto()  # Wrong: the token cap cut the reply.
+    UNANSWERED = auto()  # Left out of the score: an outage or a refusal says nothing of capability.
 
 
 class Mark(NamedTuple):
@@ -22,28 +28,57 @@ class Mark(NamedTuple):
 
 
 UNPARSED = Mark(0, Outcome.UNPARSED)
+TRUNCATED = Mark(0, Outcome.TRUNCATED)
+UNANSWERED = Mark(0, Outcome.UNANSWERED)
+
+
+class Marked(NamedTuple):
+    item: str
+    mark: Mark
+    at: float
 
 
 @dataclass(frozen=True, slots=True)
 class Score:
     value: float
+    low: float
+    high: float
     items: int
     at: float
-    interval: tuple[float, float]
     unparsed: int = 0
     truncated: int = 0
+    unanswered: int = 0
 
     @classmethod
-    def of(cls, marks: Sequence[Mark], at: float, *, distinct: int | None = None) -> Self:
-        """Repeats of one item are not independent, so the interval rests on the `distinct` ones."""
-        value = sum(mark.points for mark in marks) / len(marks)
-        size = distinct or len(marks)
-        outcomes = [mark.outcome for mark in marks]
+    def of(cls, marked: Sequence[Marked]) -> Self | None:
+        scored = [each for each in marked if each.mark.outcome is not Outcome.UNANSWERED]
+        if not scored:
+            return None
+        value = sum(each.mark.points for each in scored) / len(scored)
+        # Repeats of one item are not independent, so they do not narrow the interval.
+        distinct = len({each.item for each in scored})
+        outcomes = Counter(each.mark.outcome for each in marked)
         return cls(
             value,
-            len(marks),
-            at,
-            wilson_interval(value * size, size),
-            outcomes.count(Outcome.UNPARSED),
-            outcomes.count(Outcome.TRUNCATED),
+            *wilson_interval(value * distinct, distinct),
+            items=len(scored),
+            at=max(each.at for each in scored),
+            unparsed=outcomes[Outcome.UNPARSED],
+            truncated=outcomes[Outcome.TRUNCATED],
+            unanswered=outcomes[Outcome.UNANSWERED],
         )
+
+    def against(self, published: PublishedScores | None) -> Literal["below", "within", "above"] | None:
+        """Out of the published band only if the whole interval is."""
+        if not published or self.items < MIN_ITEMS_TO_PLACE:
+            return None
+        low, high = band(published)
+        return "below" if self.high < low else "above" if self.low > high else "within"
+
+
+def published_scores(profile: Profile, benchmark: str) -> PublishedScores | None:
+    return None if benchmark in GENERATED else profile.published.get(_PROFILE_KEYS.get(benchmark, benchmark))
+
+
+def band(published: PublishedScores) -> tuple[float, float]:
+    return min(published.by_provider.values()), max(published.by_provider.values())

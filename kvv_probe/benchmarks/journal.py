@@ -1,0 +1,83 @@
+"""A run's answers, a line each as they come, so that it can be resumed at no cost."""
+
+import fcntl
+import os
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import BinaryIO
+
+from pydantic import TypeAdapter, ValidationError
+
+from kvv_probe.benchmarks.examiner import Answer
+from kvv_probe.benchmarks.score import Mark
+from kvv_probe.config.secrets import redact
+from kvv_probe.errors import InputError
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    item: str
+    epoch: int
+    at: float
+    answer: Answer
+    mark: Mark | None = None  # None while a judge has yet to give one.
+
+
+_LINE = TypeAdapter(Line)
+
+
+class Journal:
+    def __init__(self, path: Path, file: BinaryIO) -> None:
+        self.path = path
+        self.lines: dict[tuple[str, int], Line] = {}
+        self.problems: list[str] = []
+        self._file = file
+        file.seek(0)
+        written = b"\n"
+        for number, written in enumerate(file.read().splitlines(keepends=True), 1):
+            try:
+                if written.strip():
+                    self._remember(_LINE.validate_json(written.decode("utf-8-sig", errors="replace")))
+            except ValidationError:
+                self.problems.append(f"{path}:{number}: skipped, as it is cut short or malformed")
+        if not written.endswith(b"\n"):
+            file.write(b"\n")
+
+    def add(self, item: str, epoch: int, answer: Answer, mark: Mark | None = None) -> None:
+        line = Line(item, epoch, time.time(), replace(answer, text=redact(answer.text)), mark)
+        try:
+            self._file.write(_LINE.dump_json(line) + b"\n")
+            os.fsync(self._file.fileno())
+        except OSError as error:
+            raise InputError(f"{self.path}: {error.strerror}; fix that, and run again to resume") from None
+        self._remember(line)
+
+    def _remember(self, line: Line) -> None:
+        self.lines[line.item, line.epoch] = line
+
+
+@contextmanager
+def open_journal(path: Path, *, fresh: bool = False) -> Iterator[Journal]:
+    """With `fresh`, earlier answers are moved aside, and not lost."""
+    with ExitStack() as stack:
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            file = stack.enter_context(_locked(path))
+            if fresh and path.stat().st_size:
+                path.rename(path.with_suffix(f".{time.time_ns()}.jsonl"))
+                file = stack.enter_context(_locked(path))
+        except BlockingIOError:
+            raise InputError(f"{path}: this run is in progress elsewhere; let it end, or stop it") from None
+        except OSError as error:
+            raise InputError(f"{path}: {error.strerror}; check state_dir") from None
+        yield Journal(path, file)
+
+
+@contextmanager
+def _locked(path: Path) -> Iterator[BinaryIO]:
+    with path.open("a+b", buffering=0) as file:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        yield file

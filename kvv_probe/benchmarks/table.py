@@ -1,0 +1,50 @@
+"""The benchmarks that we run ourselves."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from kvv_probe.benchmarks import aime, beam, generated, mmmu_pro, numbers, ocrbench
+from kvv_probe.benchmarks.item import Item
+from kvv_probe.benchmarks.rows import Convert
+from kvv_probe.benchmarks.score import Mark
+from kvv_probe.config.benchmarks import BenchmarkName
+
+
+@dataclass(frozen=True)
+class Published:
+    repository: str  # On Hugging Face.
+    files: str
+    convert: Convert
+    kvv_files: str | None = None
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    source: Published | Callable[[int], Item]
+    grade: Callable[[Item, str], Mark] | None  # None leaves it to a judge.
+    max_tokens: int
+    typical_tokens: int  # Of a reply with its reasoning: a guess, for cost estimates only.
+
+
+BENCHMARKS = {
+    BenchmarkName.OCRBENCH: Benchmark(
+        Published("echo840/OCRBench", "data/test-*.parquet", ocrbench.convert), ocrbench.grade, 16_384, 500
+    ),
+    BenchmarkName.MMMU_PRO: Benchmark(
+        Published("MMMU/MMMU_Pro", "standard (10 options)/test-*.parquet", mmmu_pro.convert),
+        mmmu_pro.grade,
+        98_304,
+        6000,
+    ),
+    BenchmarkName.AIME: Benchmark(
+        Published("math-ai/aime25", "test.jsonl", aime.convert), numbers.grade, 98_304, 20_000
+    ),
+    BenchmarkName.BEAM: Benchmark(
+        Published("Mohammadta/BEAM", "data/1M-*.parquet", beam.convert, kvv_files="beam_1m_*.jsonl*"),
+        None,
+        32_768,
+        3000,
+    ),
+    BenchmarkName.GENERATED_OCR: Benchmark(generated.rendered_text, generated.grade_rendered_text, 2048, 200),
+    BenchmarkName.GENERATED_ARITHMETIC: Benchmark(generated.arithmetic, numbers.grade, 4096, 1000),
+}
