@@ -1,0 +1,190 @@
+"""One endpoint's fingerprint: find a method, learn a baseline, then hold fresh batches against it.
+
+Batches are tested against the two halves of the baseline in turn. So any two in a row share no reply, their
+tests are independent, and the second confirms the first. That is what keeps years of looks from adding up.
+"""
+
+from dataclasses import dataclass, field
+from enum import StrEnum, auto
+from random import Random
+
+from kvv_probe.catalog.target import Target
+from kvv_probe.fingerprint.comparison import Comparison
+from kvv_probe.fingerprint.methods import DESIGNS, PROMPTS, Method
+from kvv_probe.fingerprint.samples import MAX_WORDS, varying_length
+from kvv_probe.fingerprint.survey import Recipe, Survey, least_thinking, methods_for
+from kvv_probe.vocabulary import Json, Reason
+from kvv_probe.wire.exchange import Exchange
+
+TRIAL_REPLIES = 8
+FEWEST_PROMPTS = 3
+# Misses in a row that rule a method out. A baseline is not thrown away over a bad hour.
+MISSES_WHILE_LEARNING = 5
+MISSES_WHILE_WATCHING = 100
+RETRY_INTERVALS = (1440, 7 * 1440, 30 * 1440)  # After each search in a row that found no method.
+CLEARS_UNDER = 0.75  # Of the least shift, so that a distance near it does not flap.
+
+
+class Phase(StrEnum):
+    DISCOVERING = auto()
+    LEARNING = auto()
+    WATCHING = auto()
+    CHANGED = auto()
+    UNAVAILABLE = auto()
+
+
+@dataclass(slots=True)
+class Fingerprint:
+    """What survives a restart. Its field names are part of the stored format."""
+
+    phase: Phase = Phase.DISCOVERING
+    survey: Survey | None = None  # The one under way.
+    ruled_out: dict[Method, str] = field(default_factory=dict)
+    trials: dict[str, int | None] = field(default_factory=dict)  # Each prompt's varying length.
+    failed_searches: int = 0
+    failed_at: float = 0
+    baseline: Survey | None = None
+    latest: Survey | None = None
+    looks: int = 0
+    distance: float | None = None
+    dissent_since: float | None = None  # When the last batch ended, if it spoke against the phase.
+    changed_at: float | None = None
+
+
+class Tracker:
+    def __init__(self, state: Fingerprint, target: Target, interval: float, rng: Random) -> None:
+        self.state, self._target, self._interval, self._rng = state, target, interval, rng
+
+    @property
+    def hurried(self) -> bool:
+        """Whether the next request should follow at the pace of confirmation."""
+        state = self.state
+        if state.baseline and state.survey:
+            return (
+                state.phase is Phase.WATCHING and state.dissent_since is not None and not state.survey.misses
+            )
+        return state.phase is not Phase.UNAVAILABLE
+
+    @property
+    def summary(self) -> str:
+        state = self.state
+        if state.phase is Phase.UNAVAILABLE:
+            return "no method works: " + "; ".join(f"{how}: {why}" for how, why in state.ruled_out.items())
+        if state.baseline is None or state.distance is None:
+            return "no batch has been compared with a baseline yet"
+        design = state.baseline.recipe.design
+        return (
+            f"the first tokens are {state.distance:.2f} {design.unit} from the baseline; "
+            f"{design.least_shift:g} counts as a change"
+        )
+
+    def request(self, now: float) -> Json | None:
+        """The next request to send, if any."""
+        state = self.state
+        if state.phase is Phase.UNAVAILABLE:
+            wait = RETRY_INTERVALS[min(state.failed_searches, len(RETRY_INTERVALS)) - 1] * self._interval
+            if abs(now - state.failed_at) < wait:
+                return None
+            state.ruled_out.clear()
+        if state.survey is None:
+            self._discover(now)
+        return state.survey.request(self._target) if state.survey else None
+
+    def observe(self, exchange: Exchange, now: float) -> None:
+        state, survey = self.state, self.state.survey
+        if survey is None or not is_answer(exchange):
+            return
+        survey.add(exchange.reply)
+        if survey.misses >= (MISSES_WHILE_WATCHING if state.baseline else MISSES_WHILE_LEARNING):
+            why = "replies hold none" if exchange.reply else f"requests end in {exchange.trouble}"
+            self._rule_out(survey.recipe.method, why, now)
+        elif not survey.complete:
+            return
+        elif state.baseline:
+            self._look(survey, state.baseline, now)
+        elif state.phase is Phase.LEARNING:
+            self._adopt(survey)
+        else:
+            state.trials |= {prompt: varying_length(replies) for prompt, replies in survey.replies.items()}
+            self._discover(now)
+
+    def _discover(self, now: float) -> None:
+        state = self.state
+        method = next((method for method in methods_for(self._target) if method not in state.ruled_out), None)
+        if method is None:
+            state.phase, state.failed_at = Phase.UNAVAILABLE, now
+            state.failed_searches += 1
+            return
+        wanted = DESIGNS[method].prompts
+        varying = {prompt: length for prompt, length in state.trials.items() if length}
+        untried = [prompt for prompt in PROMPTS if prompt not in state.trials]
+        if method is Method.LOGPROBS:
+            self._learn(method, dict.fromkeys(PROMPTS[:wanted], 1))
+        elif untried and len(varying) < wanted:
+            trial = Recipe(method, least_thinking(self._target), {untried[0]: MAX_WORDS})
+            state.phase, state.survey = Phase.DISCOVERING, Survey(trial, TRIAL_REPLIES)
+        elif len(varying) >= FEWEST_PROMPTS:
+            # The trials chose the prompts, so they are no fair part of the baseline.
+            self._learn(method, varying)
+        else:
+            self._rule_out(
+                method, f"the opening words vary for {len(varying)} of {len(PROMPTS)} prompts", now
+            )
+
+    def _rule_out(self, method: Method, why: str, now: float) -> None:
+        state = self.state
+        # A method that once worked may have gone with an upgrade that allows a better one.
+        state.ruled_out = ({} if state.baseline else state.ruled_out) | {method: why}
+        state.trials.clear()
+        state.survey = state.baseline = state.latest = None
+        state.distance = state.dissent_since = state.changed_at = None
+        self._discover(now)
+
+    def _learn(self, method: Method, prompts: dict[str, int]) -> None:
+        recipe = Recipe(method, least_thinking(self._target), prompts)
+        self.state.phase, self.state.survey = Phase.LEARNING, Survey(recipe, 2 * recipe.design.baseline)
+
+    def _adopt(self, survey: Survey) -> None:
+        state, design = self.state, survey.recipe.design
+        later = survey.part(slice(design.baseline, None))
+        if self._differs(Comparison(later, survey.part(slice(design.baseline))), survey.recipe):
+            survey.replies = later  # It changed while we learned.
+            return
+        state.phase, state.baseline, state.failed_searches = Phase.WATCHING, survey, 0
+        state.latest = Survey(survey.recipe, design.batch, survey.part(slice(-design.batch, None)))
+        state.survey = Survey(survey.recipe, design.batch)
+
+    def _look(self, batch: Survey, baseline: Survey, now: float) -> None:
+        state = self.state
+        comparison = Comparison(batch.replies, baseline.part(slice(state.looks % 2, None, 2)))
+        state.looks += 1
+        state.distance, state.latest, state.survey = (
+            comparison.distance,
+            batch,
+            Survey(batch.recipe, batch.size),
+        )
+        if state.phase is Phase.CHANGED:
+            dissents = comparison.distance < CLEARS_UNDER * batch.recipe.design.least_shift
+        else:
+            dissents = self._differs(comparison, batch.recipe)
+        if not dissents:
+            state.dissent_since = None
+        elif state.dissent_since is None:
+            state.dissent_since = now
+        elif state.phase is Phase.CHANGED:
+            state.phase, state.changed_at, state.dissent_since = Phase.WATCHING, None, None
+        else:
+            state.phase, state.changed_at, state.dissent_since = Phase.CHANGED, state.dissent_since, None
+
+    def _differs(self, comparison: Comparison, recipe: Recipe) -> bool:
+        level = recipe.design.level(len(recipe.prompts))
+        return comparison.distance >= recipe.design.least_shift and comparison.is_significant(
+            level, self._rng
+        )
+
+
+def is_answer(exchange: Exchange) -> bool:
+    """A reply or a refusal. An outage says nothing of the weights, or of what the endpoint allows."""
+    refused = exchange.trouble in (Reason.REQUEST_REJECTED, Reason.CONTENT_FILTERED)
+    # llama.cpp answers some requests that it cannot serve with a 500.
+    return exchange.reply is not None or refused or exchange.status in (500, 501)
