@@ -1,0 +1,90 @@
+"""What is kept of one reply: how it finished and whether its calls hold, with none of its text."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from kvv_probe.checks import calls, text
+from kvv_probe.checks.case import Case, Standard
+from kvv_probe.checks.expect import Expect
+from kvv_probe.checks.finding import Finding, quote
+from kvv_probe.replay.lines import scratch_database
+from kvv_probe.vocabulary import Reason
+from kvv_probe.wire.exchange import Exchange
+
+LOST_CALLS = (Reason.EMPTY_TOOL_CALLS, Reason.CALL_IN_CONTENT, Reason.CALL_IN_REASONING)
+
+
+class Answer(NamedTuple):
+    finish_reason: str | None = None
+    fault: Reason | None = None  # What is wrong with its calls.
+    failure: Reason | None = None  # Why there is no reply.
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+    started_at: float = 0
+    finished_at: float = 0
+
+    @property
+    def triggered(self) -> bool:
+        return self.finish_reason == "tool_calls"
+
+    @property
+    def calls_valid(self) -> bool | None:
+        """None if no call was announced, or if the tool's own schema is unusable."""
+        return self.fault is None if self.triggered and self.fault is not Reason.CHECK_CRASHED else None
+
+
+def judge(exchange: Exchange, standard: Standard, started_at: float, now: float) -> tuple[Answer, str]:
+    """The answer, and a note on its fault or failure that may quote private text."""
+    times = {"started_at": started_at, "finished_at": now}
+    if not (reply := exchange.reply):
+        return Answer(None, None, exchange.trouble, None, None, **times), exchange.detail
+    if reply.finish_reason is None:
+        return Answer(None, None, Reason.NO_FINISH_REASON, None, None, **times), "no finish reason"
+    finding = _call_fault(Case(exchange.request, reply, standard, Expect()))
+    fault = finding.reason if finding else None
+    answer = Answer(reply.finish_reason, fault, None, reply.usage.prompt, reply.usage.completion, **times)
+    return answer, str(finding or "")
+
+
+def _call_fault(case: Case) -> Finding | None:
+    if case.reply.finish_reason != "tool_calls":
+        swallowed = () if case.reply.calls or case.cut else text.leaked_markup(case)
+        return next((finding for finding in swallowed if finding.reason in LOST_CALLS), None)
+    for defect in case.reply.defects:
+        if defect.reason is Reason.ARGUMENTS_NOT_STRING:
+            return Finding(defect.reason, "a JSON string", defect.detail)
+    try:
+        findings = [*calls.announced_calls_exist(case), *calls.calls_are_well_formed(case)]
+    except Exception as error:  # Traffic is not vetted, and jsonschema raises anything on a bad schema.
+        return Finding(Reason.CHECK_CRASHED, "a usable schema", quote(repr(error)))
+    # K2VV does not look at ids.
+    return next((finding for finding in findings if finding.reason is not Reason.BAD_CALL_ID), None)
+
+
+class Answers:
+    """One source's answers by traffic line, each with the offset of the row that it came from."""
+
+    def __init__(self) -> None:
+        self._db = scratch_database(
+            f"CREATE TABLE answers (line INTEGER PRIMARY KEY, offset, {', '.join(Answer._fields)})"
+        )
+
+    def close(self) -> None:
+        self._db.close()
+
+    def put(self, line: int, offset: int, answer: Answer) -> None:
+        self._db.execute("REPLACE INTO answers VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", (line, offset, *answer))
+
+    def get(self, line: int) -> Answer | None:
+        return next((answer for _, answer in self._select("WHERE line = ?", line)), None)
+
+    def items(self) -> Iterator[tuple[int, Answer]]:
+        return self._select("ORDER BY line")
+
+    def offsets(self) -> Iterator[int]:
+        return (offset for (offset,) in self._db.execute("SELECT offset FROM answers ORDER BY line"))
+
+    def _select(self, clause: str, *values: int) -> Iterator[tuple[int, Answer]]:
+        rows = self._db.execute(f"SELECT * FROM answers {clause}", values)
+        for line, _, finish, fault, failure, *rest in rows:
+            yield line, Answer(finish, fault and Reason(fault), failure and Reason(failure), *rest)

@@ -1,0 +1,119 @@
+"""One endpoint's figures, alone and against the reference."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple, Self
+
+from kvv_probe.drift.tally import Z_95, wilson_interval
+from kvv_probe.replay.answer import LOST_CALLS, Answer, Answers
+from kvv_probe.runner.result import Trigger, precision_recall_f1
+from kvv_probe.vocabulary import Reason
+
+SCHEMA_ACCURACY, TRIGGER_F1 = "replay_schema_accuracy", "replay_trigger_f1"
+
+Standing = Literal["above", "below", "too close to tell"]
+
+
+class Figure(NamedTuple):
+    """With its 95% interval, and the number of replies that it rests on."""
+
+    value: float
+    low: float
+    high: float
+    items: int
+
+    def against(self, mark: float) -> Standing:
+        return "above" if self.low >= mark else "below" if self.high < mark else "too close to tell"
+
+
+@dataclass
+class Comparison:
+    finishes: Counter[str] = field(default_factory=Counter)
+    failures: Counter[Reason] = field(default_factory=Counter)
+    faults: Counter[Reason] = field(default_factory=Counter)
+    validity: Counter[bool | None] = field(default_factory=Counter)
+    triggers: Counter[Trigger] = field(default_factory=Counter)
+    token_differences: Counter[int] = field(default_factory=Counter)
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    started_at: float = 0
+    finished_at: float = 0
+
+    @classmethod
+    def of(cls, answers: Answers, reference: Answers | None) -> Self:
+        comparison = cls()
+        for line, answer in answers.items():
+            comparison.add(answer, reference.get(line) if reference else None)
+        return comparison
+
+    def add(self, answer: Answer, reference: Answer | None) -> None:
+        self.started_at = min(self.started_at or math.inf, answer.started_at)
+        self.finished_at = max(self.finished_at, answer.finished_at)
+        if answer.failure:
+            self.failures[answer.failure] += 1
+            return
+        self.finishes[str(answer.finish_reason)] += 1
+        self.validity[answer.calls_valid] += 1
+        self.prompt_tokens += answer.prompt_tokens or 0
+        self.completion_tokens += answer.completion_tokens or 0
+        if answer.fault:
+            self.faults[answer.fault] += 1
+        if reference and not reference.failure:
+            self.triggers[Trigger.of(due=reference.triggered, made=answer.triggered)] += 1
+            if answer.prompt_tokens and reference.prompt_tokens:
+                self.token_differences[answer.prompt_tokens - reference.prompt_tokens] += 1
+
+    @property
+    def schema_accuracy(self) -> Figure | None:
+        return _share(self.validity[True], self.validity[True] + self.validity[False])
+
+    @property
+    def empty_tool_calls(self) -> Figure | None:
+        """Of the replies that tried to call, those whose call never arrived."""
+        swallowed = self.faults[Reason.CALL_IN_CONTENT] + self.faults[Reason.CALL_IN_REASONING]
+        return _share(sum(self.faults[each] for each in LOST_CALLS), self.finishes["tool_calls"] + swallowed)
+
+    @property
+    def trigger_precision(self) -> Figure | None:
+        hits = self.triggers[Trigger.TRUE_POSITIVE]
+        return _share(hits, hits + self.triggers[Trigger.FALSE_POSITIVE])
+
+    @property
+    def trigger_recall(self) -> Figure | None:
+        hits = self.triggers[Trigger.TRUE_POSITIVE]
+        return _share(hits, hits + self.triggers[Trigger.FALSE_NEGATIVE])
+
+    @property
+    def trigger_f1(self) -> Figure | None:
+        # F1 is no share of trials, but it is 2J / (1 + J), where J is one: of the requests on which
+        # either side called, those on which both did. So J's interval carries over.
+        *_, f1 = precision_recall_f1(self.triggers)
+        either = self.triggers.total() - self.triggers[Trigger.TRUE_NEGATIVE]
+        low, high = (2 * j / (1 + j) for j in wilson_interval(self.triggers[Trigger.TRUE_POSITIVE], either))
+        return None if f1 is None else Figure(f1, low, high, either)
+
+    @property
+    def prompt_tokens_equal(self) -> Figure | None:
+        return _share(self.token_differences[0], self.token_differences.total())
+
+    @property
+    def prompt_token_difference(self) -> Figure | None:
+        """The mean excess over the reference. One pair shows no spread, so it takes two."""
+        if (pairs := self.token_differences.total()) < 2:
+            return None
+        counts = self.token_differences.items()
+        mean = sum(difference * count for difference, count in counts) / pairs
+        variance = sum((difference - mean) ** 2 * count for difference, count in counts) / (pairs - 1)
+        margin = Z_95 * math.sqrt(variance / pairs)
+        return Figure(mean, mean - margin, mean + margin, pairs)
+
+    @property
+    def scores(self) -> dict[str, Figure]:
+        """What goes into the benchmark history."""
+        figures = {SCHEMA_ACCURACY: self.schema_accuracy, TRIGGER_F1: self.trigger_f1}
+        return {name: figure for name, figure in figures.items() if figure}
+
+
+def _share(hits: int, total: int) -> Figure | None:
+    return Figure(hits / total, *wilson_interval(hits, total), total) if total else None

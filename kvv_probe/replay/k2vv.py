@@ -1,0 +1,81 @@
+"""Rows and summaries in K2VV's format."""
+
+import hashlib
+import json
+from datetime import datetime
+
+from kvv_probe.config.endpoint import Endpoint
+from kvv_probe.config.secrets import redact
+from kvv_probe.replay.answer import Answer
+from kvv_probe.replay.comparison import Comparison
+from kvv_probe.vocabulary import Json
+from kvv_probe.wire.exchange import Exchange
+from kvv_probe.wire.reply import Reply
+
+
+def result_row(
+    line: int, request: Json, endpoint: Endpoint, exchange: Exchange, answer: Answer, note: str
+) -> Json:
+    request = request | {"model": endpoint.model}
+    if exchange.reply and not answer.failure:
+        response = _completion(exchange.reply)
+    else:
+        response = {"error_type": answer.failure, "error_message": note, "error": note}
+    sorted_request = json.dumps(request, sort_keys=True, ensure_ascii=False).encode()
+    return {
+        "data_index": line,
+        "request": request,
+        "extra_body": redact(endpoint.extra_body),
+        "response": redact(response),
+        "status": "failed" if answer.failure else "success",
+        "finish_reason": answer.finish_reason,
+        "tool_calls_valid": answer.calls_valid,
+        "last_run_at": _local_time(answer.finished_at),
+        "duration_ms": round((answer.finished_at - answer.started_at) * 1000),
+        "hash": hashlib.md5(sorted_request, usedforsecurity=False).hexdigest(),
+        "kvv_probe": {"answer": answer._asdict(), "note": note},
+    }
+
+
+def summary(model: str, seen: Comparison) -> Json:
+    others = {name: count for name, count in seen.finishes.items() if name not in ("stop", "tool_calls")}
+    return {
+        "model": model,
+        "success_count": seen.finishes.total(),
+        "failure_count": seen.failures.total(),
+        "finish_stop": seen.finishes["stop"],
+        "finish_tool_calls": seen.finishes["tool_calls"],
+        "finish_others": sum(others.values()),
+        "finish_others_detail": others,
+        "schema_validation_error_count": seen.validity[False],
+        "successful_tool_call_count": seen.validity[True],
+        "usage": {
+            "prompt_tokens": seen.prompt_tokens,
+            "completion_tokens": seen.completion_tokens,
+            "total_tokens": seen.prompt_tokens + seen.completion_tokens,
+        },
+        "eval_started_at": _local_time(seen.started_at),
+        "eval_finished_at": _local_time(seen.finished_at),
+        "eval_duration_ms": round((seen.finished_at - seen.started_at) * 1000),
+    }
+
+
+def _completion(reply: Reply) -> Json:
+    message = reply.as_message()
+    for sent_back, call in zip(message.get("tool_calls", ()), reply.calls, strict=True):
+        sent_back["function"]["arguments"] = call.arguments
+    return {
+        "id": reply.id,
+        "object": "chat.completion",
+        "model": reply.model,
+        "choices": [{"index": 0, "message": message, "finish_reason": reply.finish_reason}],
+        "usage": {
+            "prompt_tokens": reply.usage.prompt,
+            "completion_tokens": reply.usage.completion,
+            "total_tokens": reply.usage.total,
+        },
+    }
+
+
+def _local_time(at: float) -> str:
+    return datetime.fromtimestamp(at).isoformat()  # noqa: DTZ006 - K2VV writes no zone.

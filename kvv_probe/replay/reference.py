@@ -1,0 +1,74 @@
+"""A reference's saved replies: K2VV's results, ours, or the output of an OpenAI batch."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from kvv_probe.errors import InputError
+from kvv_probe.replay.answer import Answer, Answers
+from kvv_probe.replay.lines import LineError, open_lines, read_lines
+from kvv_probe.replay.results import MAX_ROW_BYTES
+from kvv_probe.replay.traffic import MAX_OPENING_PROBLEMS, Entry, Traffic, Warn
+from kvv_probe.vocabulary import Json
+from kvv_probe.wire.assembly import FINISH_REASONS, Assembler
+
+
+def read_reference(path: Path, traffic: Traffic, warn: Warn) -> Answers:
+    """The replies that belong to the traffic. Requests that the reference failed on are left out."""
+    answers = Answers()
+    paired = foreign = 0
+    problems: list[str] = []
+    with open_lines(path) as file:
+        for line in read_lines(file, MAX_ROW_BYTES):
+            try:
+                row = line.parse()
+                if answer := _answer(row):
+                    entry = next((e for e in _entries(row, traffic) if not answers.get(e.line)), None)
+                    if entry:
+                        answers.put(entry.line, line.offset, answer)
+                    paired, foreign = paired + bool(entry), foreign + (not entry)
+            except LineError as error:
+                problems.append(f"{path}:{line.number}: {error}")
+            if paired:
+                for problem in problems:
+                    warn(f"{problem}; skipped")
+                problems.clear()
+            elif len(problems) == MAX_OPENING_PROBLEMS:
+                break
+    if not paired:
+        answers.close()
+        found = f"{path}: no reply in it belongs to {traffic.path}; give the results of the same traffic"
+        raise InputError("\n".join([*problems[:1], found]))
+    if foreign:
+        warn(f"{path}: {foreign:,} replies are repeats, or belong to no request in {traffic.path}; skipped")
+    return answers
+
+
+def _answer(row: Json) -> Answer | None:
+    match row:
+        case {"status": "failed"}:
+            return None
+        case {"custom_id": _, "response": {"status_code": 200, "body": dict(completion)}}:
+            pass
+        case {"custom_id": _, "response": _}:
+            return None
+        case {"status": "success"}:
+            completion = row["response"] if isinstance(row.get("response"), dict) else {}
+        case _:
+            raise LineError("neither a K2VV result, with a `status`, nor batch output, with a `custom_id`")
+    reply = Assembler(streamed=False)
+    reply.add(completion)
+    finish_reason = FINISH_REASONS.get(str(row.get("finish_reason")), reply.finish_reason)
+    return Answer(finish_reason, prompt_tokens=reply.usage.prompt) if finish_reason else None
+
+
+def _entries(row: Json, traffic: Traffic) -> Iterable[Entry]:
+    """A saved request outranks its line number, which any edit to the traffic may have shifted."""
+    index = row.get("data_index")
+    line = index if type(index) is int and 0 < index < 2**63 else 0
+    if isinstance(row.get("request"), dict):
+        return traffic.with_conversation(row["request"], after=line - 1)
+    if "custom_id" in row:
+        return traffic.with_custom_id(str(row["custom_id"]))
+    if not line:
+        raise LineError("holds neither its `request` nor a `data_index` from 1 up")
+    return filter(None, [traffic.at_line(line)])

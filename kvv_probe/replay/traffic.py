@@ -1,0 +1,165 @@
+"""A file of chat requests: bare, as in K2VV's samples, or wrapped, as in its results and in batch files."""
+
+import hashlib
+import json
+import os
+import zlib
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from kvv_probe.errors import InputError
+from kvv_probe.replay.lines import Line, LineError, open_lines, read_lines, scratch_database
+from kvv_probe.vocabulary import Json
+from kvv_probe.wire.request import CAP_FIELDS, estimate_prompt_tokens, output_cap
+
+# A file that opens with this many unusable lines is the wrong file.
+MAX_OPENING_PROBLEMS = 100
+# Routing is the endpoint's to choose, and only the first choice of a reply is read.
+_DROPPED_FIELDS = {"model", "models", "provider", "route", "n", "stream_options", *CAP_FIELDS}
+
+Warn = Callable[[str], None]
+
+
+class Entry(NamedTuple):
+    """Where a request lies, and what it may cost."""
+
+    line: int
+    offset: int
+    size: int
+    checksum: int
+    prompt_tokens: int
+    cap: int
+
+
+_COLUMNS = ", ".join(Entry._fields)
+_SCHEMA = f"""
+CREATE TABLE requests ({_COLUMNS}, conversation, custom_id);
+CREATE UNIQUE INDEX by_line ON requests (line);
+CREATE INDEX by_conversation ON requests (conversation, line);
+CREATE INDEX by_custom_id ON requests (custom_id) WHERE custom_id IS NOT NULL;
+"""
+
+
+class Traffic:
+    """The usable requests of one file. Each of the other lines is reported to `warn`."""
+
+    def __init__(self, path: Path, max_tokens: int, warn: Warn) -> None:
+        self.path, self.max_tokens = path, max_tokens
+        self.count = self.malformed = 0
+        self._file = open_lines(path)
+        self._db = scratch_database(_SCHEMA)
+        try:
+            self._scan(warn)
+        except BaseException:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        self._file.close()
+        self._db.close()
+
+    def entries(self, limit: int | None = None) -> Iterator[Entry]:
+        rows = self._db.execute(f"SELECT {_COLUMNS} FROM requests ORDER BY line LIMIT ?", (limit or -1,))
+        return map(Entry._make, rows)
+
+    def nth(self, position: int) -> Entry:
+        [entry] = self._where("rowid = ?", position + 1)
+        return entry
+
+    def at_line(self, line: int) -> Entry | None:
+        return next(self._where("line = ?", line), None)
+
+    def with_custom_id(self, custom_id: str) -> Iterator[Entry]:
+        return self._where("custom_id = ?", custom_id)
+
+    def with_conversation(self, request: Json, after: int) -> Iterator[Entry]:
+        """Those with the same messages and tools, starting from the line after `after`."""
+        digest = _conversation(prepare(request, self.max_tokens))
+        yield from self._where("conversation = ? AND line > ?", digest, after)
+        yield from self._where("conversation = ? AND line <= ?", digest, after)
+
+    def request(self, entry: Entry) -> Json:
+        data = os.pread(self._file.fileno(), entry.size, entry.offset)
+        if zlib.crc32(data) != entry.checksum:
+            raise InputError(f"{self.path}:{entry.line}: changed while it was being replayed; use a copy")
+        return prepare(_unwrap(Line(entry.line, entry.offset, data).parse()), self.max_tokens)
+
+    def _where(self, condition: str, *values: object) -> Iterator[Entry]:
+        rows = self._db.execute(f"SELECT {_COLUMNS} FROM requests WHERE {condition} ORDER BY line", values)
+        return map(Entry._make, rows)
+
+    def _scan(self, warn: Warn) -> None:
+        problems: list[str] = []  # Held back until a request shows that this is a traffic file.
+        for line in read_lines(self._file):
+            try:
+                self._add(line)
+            except LineError as error:
+                self.malformed += 1
+                problems.append(f"{self.path}:{line.number}: {error}")
+            if self.count:
+                for problem in problems:
+                    warn(f"{problem}; skipped")
+                problems.clear()
+            elif self.malformed == MAX_OPENING_PROBLEMS:
+                break
+        if not self.count:
+            found = problems[0] if problems else f"{self.path}: empty"
+            where = f"its first {self.malformed} lines" if self.malformed == MAX_OPENING_PROBLEMS else "it"
+            raise InputError(
+                f"{found}\nFound no request in {where}. "
+                "Each line must hold one whole chat request as JSON, and end in LF or CRLF."
+            )
+
+    def _add(self, line: Line) -> None:
+        row = line.parse()
+        request = prepare(_unwrap(row), self.max_tokens)
+        place = (line.number, line.offset, len(line.data), zlib.crc32(line.data))
+        cost = (estimate_prompt_tokens(request), output_cap(request))
+        custom_id = str(row["custom_id"]) if "custom_id" in row else None
+        self._db.execute(
+            "INSERT INTO requests VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            (*place, *cost, _conversation(request), custom_id),
+        )
+        self.count += 1
+
+
+def prepare(request: Json, max_tokens: int) -> Json:
+    """The request as it is sent to any endpoint."""
+    messages = request.get("messages")
+    if not (isinstance(messages, list) and messages and all(isinstance(each, dict) for each in messages)):
+        raise LineError("not a chat request: `messages` must be a list of one or more objects")
+    if not isinstance(request.get("stream"), bool | None):
+        raise LineError("`stream` must be true or false")
+    body = {key: value for key, value in request.items() if key not in _DROPPED_FIELDS}
+    body["messages"] = [
+        each | {"role": "system"} if each.get("role") == "_input" else each for each in messages
+    ]
+    caps = {
+        name: _cap(name, request[name], max_tokens) for name in CAP_FIELDS if request.get(name) is not None
+    }
+    return body | (caps or {"max_tokens": max_tokens})
+
+
+def _cap(name: str, own: Any, max_tokens: int) -> int:
+    if type(own) not in (int, float) or own % 1:
+        raise LineError(f"`{name}` must be a whole number, without quotes")
+    return int(own) if 0 < own < max_tokens else max_tokens  # To some servers, -1 means no cap.
+
+
+def _unwrap(row: Json) -> Json:
+    match row:
+        case {"messages": _}:
+            return row
+        case {"url": str(url), "body": _} if not url.partition("?")[0].rstrip("/").endswith("/completions"):
+            raise LineError("a batch request for another API than /v1/chat/completions")
+        case {"body": dict(request)} | {"request": dict(request)}:
+            return request
+        case {"custom_id": _, "response": _}:
+            raise LineError("batch output, which holds no request; replay the batch's input file")
+    return row
+
+
+def _conversation(request: Json) -> bytes:
+    text = json.dumps([request["messages"], request.get("tools") or None], sort_keys=True)
+    return hashlib.blake2b(text.encode(), digest_size=12).digest()

@@ -1,0 +1,74 @@
+from collections import Counter
+from random import Random
+
+import pytest
+
+from kvv_probe.replay.answer import Answer, judge
+from kvv_probe.replay.comparison import Comparison, Figure
+from kvv_probe.runner.result import Trigger
+from kvv_probe.wire.assembly import Assembler
+from kvv_probe.wire.exchange import Exchange
+from tests.replay.rig import call, chat, completion, talk
+from tests.support.probing import make_target
+
+STANDARD = make_target().standard
+BROKEN_TOOL = {"function": {"name": "get_weather", "parameters": {"type": "dict"}}}
+
+
+def answer_to(request, response):
+    assembler = Assembler(streamed=False)
+    assembler.add(response)
+    return judge(Exchange(request, 200, assembler.reply()), STANDARD, 0, 0)[0]
+
+
+@pytest.mark.parametrize(
+    ("response", "valid", "fault"),
+    [
+        (call(), True, None),
+        (talk(), None, None),
+        (call(name="other"), False, "undeclared_tool"),
+        (call("{}"), False, "schema_violation"),
+        (call("Oslo"), False, "arguments_not_json"),
+        (call({"city": "Oslo"}), False, "arguments_not_string"),
+        (completion("tool_calls", tool_calls=[]), False, "empty_tool_calls"),
+        (talk(STANDARD.markup.calls[0]), None, "call_in_content"),
+    ],
+)
+def test_calls_are_judged(response, valid, fault):
+    answer = answer_to(chat(1), response)
+    assert (answer.calls_valid, answer.fault) == (valid, fault)
+
+
+def test_a_broken_schema_is_not_held_against_the_endpoint():
+    answer = answer_to(chat(1, tools=[BROKEN_TOOL]), call())
+    assert (answer.triggered, answer.calls_valid) == (True, None)
+
+
+def test_no_finish_reason_is_a_failure_rather_than_a_stop():
+    assert answer_to(chat(1), talk(finish_reason=None)).failure == "no_finish_reason"
+
+
+def test_a_failure_on_either_side_makes_no_pair():
+    seen = Comparison()
+    seen.add(Answer(failure="timeout"), Answer("tool_calls"))
+    seen.add(Answer("tool_calls"), Answer(failure="timeout"))
+    assert not seen.triggers
+    assert seen.trigger_f1 is None
+
+
+def test_the_f1_interval_covers_the_true_value_95_times_in_100():
+    rng, shares = Random(0), [0.25, 0.05, 0.1, 0.6]
+    true_f1 = 0.5 / (0.5 + 0.05 + 0.1)
+    runs = [Comparison(triggers=Counter(rng.choices(list(Trigger), shares, k=150))) for _ in range(2000)]
+    covered = sum(run.trigger_f1.low <= true_f1 <= run.trigger_f1.high for run in runs)
+    assert 0.93 < covered / len(runs) < 0.97
+
+
+def test_the_mean_token_difference_has_a_normal_interval():
+    figure = Comparison(token_differences=Counter({0: 50, 4: 50})).prompt_token_difference
+    assert figure == pytest.approx((2, 1.606, 2.394, 100), abs=0.001)
+
+
+@pytest.mark.parametrize(("mark", "standing"), [(0.6, "above"), (0.8, "too close to tell"), (0.9, "below")])
+def test_only_the_interval_decides_against_the_pass_mark(mark, standing):
+    assert Figure(0.75, 0.65, 0.85, 50).against(mark) == standing
