@@ -28,6 +28,7 @@ from kvv_probe.replay.reference import read_reference
 from kvv_probe.replay.results import RESULTS, claim, folder_of, open_results, saved_answers, write_json
 from kvv_probe.replay.run import Pace, Sender, estimate, replay
 from kvv_probe.replay.traffic import Traffic
+from kvv_probe.store import database, scores
 from kvv_probe.wire.client import Client, open_session
 
 _PATH = click.Path(path_type=Path, readable=False)
@@ -86,7 +87,22 @@ def command(config: Path | None, concurrency: int, retries: int, timeout: float,
     except OSError as error:
         place = error.filename or options.output
         raise InputError(f"{place}: {error.strerror}; results written so far are kept") from None
+    _record(columns, settings.state_dir)
     raise SystemExit(replay_report.exit_code(columns))
+
+
+def _record(columns: Sequence[Column], state_dir: Path) -> None:
+    """Dated by the last reply, so that showing a finished run again adds nothing."""
+    figures = [(column, *score) for column in columns for score in column.seen.scores.items()]
+    if not figures:
+        return
+    try:
+        with database.opened(state_dir, create=True) as db:
+            for column, benchmark, (value, low, high, items) in figures:
+                at = column.seen.finished_at
+                scores.record_run(db, column.name, benchmark, value, items, at, interval=(low, high))
+    except InputError as error:
+        warn(f"Not added to the benchmark history: {error}")
 
 
 async def _run(settings: Settings, options: Options, pace: Pace) -> list[Column]:

@@ -15,7 +15,7 @@ class ReplaySchedule(Section):
     reference_results: FilePath | None = None
     """The reference's saved replies to that traffic. Without them there is no trigger F1."""
     every: Duration = 3600
-    """The wait between two requests."""
+    """How often a request is sent."""
     max_tokens: int = Field(default=DEFAULT_MAX_TOKENS, gt=0)
     """The output cap. A request's own lower cap stays."""
     timeout: Duration = DEFAULT_TIMEOUT

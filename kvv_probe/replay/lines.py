@@ -75,7 +75,7 @@ def read_lines(file: BinaryIO, max_bytes: int = MAX_LINE_BYTES) -> Iterator[Line
 
 def scratch_database(schema: str) -> sqlite3.Connection:
     """Private to this process, spilled to an unnamed file past 2 MB, and gone once closed."""
-    # The daemon fills one in a worker thread, and only then reads it.
+    # The daemon uses one from its worker threads, in turn.
     db = sqlite3.connect("", check_same_thread=False)
     db.executescript(f"PRAGMA journal_mode = OFF; {schema}")
     return db
