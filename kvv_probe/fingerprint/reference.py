@@ -30,8 +30,10 @@ class Likeness:
         self, own: Survey, reference: Survey, target: Target, now: float, interval: float
     ) -> Json | None:
         """The request that the comparison needs next, if any."""
-        if own.recipe == reference.recipe or not reference.recipe.suits(target):
+        if own.recipe == reference.recipe:
             self.echo = None
+        elif not reference.recipe.suits(target):
+            self.distance = self.method = self.echo = None
         elif self.echo is None or self.echo.recipe != reference.recipe:
             due = self.echoed_at is None or abs(now - self.echoed_at) >= ECHO_INTERVALS * interval
             self.echo = Survey(reference.recipe, reference.size) if due else None

@@ -47,8 +47,23 @@ class Fingerprint:
     latest: Survey | None = None
     looks: int = 0
     distance: float | None = None
-    dissent_since: float | None = None  # When the last batch ended, if it spoke against the phase.
-    changed_at: float | None = None
+    dissent: bool = False  # The last batch spoke against the phase.
+
+    @property
+    def method(self) -> Method | None:
+        return self.baseline.recipe.method if self.baseline else None
+
+    @property
+    def summary(self) -> str:
+        if self.phase is Phase.UNAVAILABLE:
+            return "no method works: " + "; ".join(f"{how}: {why}" for how, why in self.ruled_out.items())
+        if self.baseline is None or self.distance is None:
+            return "no batch has been compared with a baseline yet"
+        design = self.baseline.recipe.design
+        return (
+            f"the first tokens are {self.distance:.2f} {design.unit} from the baseline; "
+            f"{design.least_shift:g} counts as a change"
+        )
 
 
 class Tracker:
@@ -60,23 +75,12 @@ class Tracker:
         """Whether the next request should follow at the pace of confirmation."""
         state = self.state
         if state.baseline and state.survey:
-            return (
-                state.phase is Phase.WATCHING and state.dissent_since is not None and not state.survey.misses
-            )
+            return state.phase is Phase.WATCHING and state.dissent and not state.survey.misses
         return state.phase is not Phase.UNAVAILABLE
 
     @property
-    def summary(self) -> str:
-        state = self.state
-        if state.phase is Phase.UNAVAILABLE:
-            return "no method works: " + "; ".join(f"{how}: {why}" for how, why in state.ruled_out.items())
-        if state.baseline is None or state.distance is None:
-            return "no batch has been compared with a baseline yet"
-        design = state.baseline.recipe.design
-        return (
-            f"the first tokens are {state.distance:.2f} {design.unit} from the baseline; "
-            f"{design.least_shift:g} counts as a change"
-        )
+    def last_differed(self) -> bool:
+        return (self.state.phase is Phase.CHANGED) != self.state.dissent
 
     def request(self, now: float) -> Json | None:
         """The next request to send, if any."""
@@ -101,7 +105,7 @@ class Tracker:
         elif not survey.complete:
             return
         elif state.baseline:
-            self._look(survey, state.baseline, now)
+            self._look(survey, state.baseline)
         elif state.phase is Phase.LEARNING:
             self._adopt(survey)
         else:
@@ -137,7 +141,7 @@ class Tracker:
         state.ruled_out = ({} if state.baseline else state.ruled_out) | {method: why}
         state.trials.clear()
         state.survey = state.baseline = state.latest = None
-        state.distance = state.dissent_since = state.changed_at = None
+        state.distance, state.dissent = None, False
         self._discover(now)
 
     def _learn(self, method: Method, prompts: dict[str, int]) -> None:
@@ -154,7 +158,7 @@ class Tracker:
         state.latest = Survey(survey.recipe, design.batch, survey.part(slice(-design.batch, None)))
         state.survey = Survey(survey.recipe, design.batch)
 
-    def _look(self, batch: Survey, baseline: Survey, now: float) -> None:
+    def _look(self, batch: Survey, baseline: Survey) -> None:
         state = self.state
         comparison = Comparison(batch.replies, baseline.part(slice(state.looks % 2, None, 2)))
         state.looks += 1
@@ -167,14 +171,10 @@ class Tracker:
             dissents = comparison.distance < CLEARS_UNDER * batch.recipe.design.least_shift
         else:
             dissents = self._differs(comparison, batch.recipe)
-        if not dissents:
-            state.dissent_since = None
-        elif state.dissent_since is None:
-            state.dissent_since = now
-        elif state.phase is Phase.CHANGED:
-            state.phase, state.changed_at, state.dissent_since = Phase.WATCHING, None, None
-        else:
-            state.phase, state.changed_at, state.dissent_since = Phase.CHANGED, state.dissent_since, None
+        confirmed = dissents and state.dissent
+        state.dissent = dissents and not confirmed
+        if confirmed:
+            state.phase = Phase.WATCHING if state.phase is Phase.CHANGED else Phase.CHANGED
 
     def _differs(self, comparison: Comparison, recipe: Recipe) -> bool:
         level = recipe.design.level(len(recipe.prompts))

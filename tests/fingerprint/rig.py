@@ -35,5 +35,5 @@ class Rig:
         return None
 
     async def learn(self):
-        assert await self.until(Phase.WATCHING, 1000), self.tracker.summary
+        assert await self.until(Phase.WATCHING, 1000), self.state.summary
         return self

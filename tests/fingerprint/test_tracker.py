@@ -108,7 +108,7 @@ async def test_without_logprobs_a_swap_shows_in_the_opening_words(target, refuse
     host = Host(logprobs=False, preamble="The user wants ")
     host.refuses = refuses
     rig = await Rig(target, host.chat).learn()
-    assert rig.state.baseline.recipe.method is Method.COOL_SAMPLING
+    assert rig.state.method is Method.COOL_SAMPLING
     assert set(rig.state.baseline.recipe.prompts.values()) == {4}
     assert not await rig.until(Phase.CHANGED, 1000)
     host.error = 0.8
@@ -120,7 +120,7 @@ async def test_without_logprobs_a_swap_shows_in_the_opening_words(target, refuse
 async def test_a_refused_temperature_is_left_out(target):
     host = Host(logprobs=False)
     host.refuses = ("temperature",)
-    assert (await Rig(target, host.chat).learn()).state.baseline.recipe.method is Method.SAMPLING
+    assert (await Rig(target, host.chat).learn()).state.method is Method.SAMPLING
 
 
 async def test_k3_is_sent_no_temperature_and_keeps_thinking(k3):
@@ -140,7 +140,7 @@ async def test_when_nothing_works_it_says_why_and_retries_ever_less_often(k3):
         assert await rig.until(Phase.UNAVAILABLE, 200) == 101
         assert rig.tracker.request(rig.now + wait - 1) is None
         rig.now += wait
-    assert rig.tracker.summary == (
+    assert rig.state.summary == (
         "no method works: logprobs: replies hold none; sampling: the opening words vary for 0 of 12 prompts"
     )
 
@@ -151,7 +151,7 @@ async def test_an_outage_rules_nothing_out(target):
     rig = Rig(target, host.chat)
     await rig.until(Phase.WATCHING, 200)
     host.status = 200
-    assert (await rig.learn()).state.baseline.recipe.method is Method.LOGPROBS
+    assert (await rig.learn()).state.method is Method.LOGPROBS
 
 
 async def test_logprobs_that_stop_for_good_give_way_to_sampling(target):
@@ -159,7 +159,7 @@ async def test_logprobs_that_stop_for_good_give_way_to_sampling(target):
     rig = await Rig(target, host.chat).learn()
     host.logprobs = False
     assert await rig.until(Phase.DISCOVERING, 200) == 100
-    assert (await rig.learn()).state.baseline.recipe.method is Method.COOL_SAMPLING
+    assert (await rig.learn()).state.method is Method.COOL_SAMPLING
 
 
 @pytest.mark.parametrize("logprobs", [True, False])

@@ -31,7 +31,7 @@ async def measure(server, client, target, method, rng):
         earlier = list(Method)[: list(Method).index(method)]
         rig.state.ruled_out = dict.fromkeys(earlier, "not under test")
         await rig.learn()
-        assert rig.state.baseline.recipe.method is method, rig.state.ruled_out
+        assert rig.state.method is method, rig.state.ruled_out
         tokens = sum(sum(exchange.tokens) for exchange in rig.exchanges)
         print(f"{model}: learned in {len(rig.exchanges)} requests, {tokens} tokens", flush=True)
         await rig.until(Phase.CHANGED, rng.randrange(batch_of(rig)))

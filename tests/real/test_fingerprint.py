@@ -16,7 +16,7 @@ async def test_a_coarser_quantisation_is_flagged_and_other_settings_are_not(tmp_
         target = make_target(server.base_url, model="smol", think_mode="none")
         async with open_session() as session:
             rig = await Rig(target, Client(session, target.endpoint).chat).learn()
-            assert rig.state.baseline.recipe.method is Method.LOGPROBS
+            assert rig.state.method is Method.LOGPROBS
 
             server.restart("-b", 64, "-ub", 8, "-fa", "on", "-ctk", "f16", "-ctv", "f16", model="q8")
             assert not await rig.until(Phase.CHANGED, 25)
