@@ -1,7 +1,6 @@
 """Loads KVV's own case files, as they are."""
 
 import io
-import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,7 +9,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError
+from pydantic import BaseModel, Field, JsonValue, ValidationError
 from yarl import URL
 
 from kvv_probe.catalog import kvv_schemas
@@ -21,11 +20,11 @@ from kvv_probe.config.files import problems, read_bytes, read_text
 from kvv_probe.config.settings import KvvCases
 from kvv_probe.errors import InputError
 from kvv_probe.vocabulary import Json, Signal
+from kvv_probe.wire import strict_json
 from kvv_probe.wire.request import CAP_FIELDS
 from kvv_probe.wire.think import Thinking
 
 TOKENS_SUITE = "kvv_prompt_tokens"
-KNOWN_COUNTS = "k3_token_counts"
 TINY_CAP = 16
 MAX_CASES = 5000
 MAX_IMAGE_SIDE = 4096
@@ -41,8 +40,6 @@ _EFFORTS = {
 
 
 class _TokenCase(BaseModel):
-    model_config = ConfigDict(allow_inf_nan=False)
-
     id: Name
     description: str = ""
     request: dict[str, JsonValue]
@@ -56,13 +53,13 @@ def read_cases(cases: KvvCases) -> Iterator[tuple[str, list[Probe]]]:
         for file in _files(path, "*.jsonl", leave_out="*.partial.jsonl"):
             for line, text in _lines(file):
                 with _blamed_on(file, line):
-                    yield f"{file}:{line}", [_token_probe(json.loads(text), file.parent / "images")]
+                    yield f"{file}:{line}", [_token_probe(_parse(text), file.parent / "images")]
     for path in cases.schemas:
         for file in _files(path, "**/valid.jsonl"):
             folder = re.sub(r"[^\w-]", "_", file.resolve().parent.name)
             for line, text in _lines(file):
                 with _blamed_on(file, line):
-                    yield f"{file}:{line}", kvv_schemas.probes(json.loads(text), folder, line)
+                    yield f"{file}:{line}", kvv_schemas.probes(_parse(text), folder, line)
 
 
 def _files(path: Path, pattern: str, leave_out: str = ".*") -> list[Path]:
@@ -87,12 +84,15 @@ def _blamed_on(file: Path, line: int) -> Iterator[None]:
         yield
     except ValidationError as error:
         raise InputError(f"{file}:{line}: {problems(error)[0][1]}") from None
-    except json.JSONDecodeError as error:
-        raise InputError(f"{file}:{line}: not one JSON value on a line: {error.msg}") from None
-    except RecursionError:
-        raise InputError(f"{file}:{line}: nested too deeply") from None
     except (ValueError, InputError) as error:
         raise InputError(f"{file}:{line}: {error}") from None
+
+
+def _parse(text: str) -> Any:
+    try:
+        return strict_json.parse(text)
+    except ValueError as error:
+        raise ValueError(f"expected one JSON value a line: {str(error).replace('line 1 ', '')}") from None
 
 
 def _token_probe(written: Any, images: Path) -> Probe:
@@ -112,7 +112,7 @@ def _token_probe(written: Any, images: Path) -> Probe:
     }
     Step.model_validate(step)
     needs = {
-        KNOWN_COUNTS: True,
+        "known_token_counts": True,
         "thinking_off": effort == "none",
         "thinking_effort": effort in ("low", "high"),  # With no effort named, K3 counts as at `max`.
         "vision": with_images != messages,

@@ -91,7 +91,6 @@ def _is_unfair(schema: Json) -> bool:
     return (
         any(not key or key != key.strip() or re.search(r"\\[ntrbf]", key) for key in keys)
         or any(length > MAX_MIN_LENGTH for length in lengths)
-        or re.search(r"[:,\[] ?(NaN|-?Infinity)[,}\]]", json.dumps(schema)) is not None
         or not _has_finite_value(schema)
     )
 

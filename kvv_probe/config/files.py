@@ -19,6 +19,15 @@ MAX_FILE_BYTES = 8 * 1024 * 1024
 MAX_YAML_NODES = 500_000
 MAX_YAML_DEPTH = 100
 LFS_POINTER = "version https://git-lfs"
+_YAML_SLIPS = {
+    r"^ *\t": "indent with spaces, not tabs",
+    r"^\s*```": "remove the Markdown fence",
+    r"^[ -]*(\w+:)?[\xa0\u3000]": "replace the non-breaking or wide space with a plain one",
+    r"^[ -]*\w+：": "replace the full-width colon with a plain one",
+    r"^[ -]*\w+:[^\s/]": "put a space after the colon",
+    r"^[ -]*\w+: +([@%`]|\*\s*$)": "put the value in quotes",
+    r"^[ -]*\w+: +[^\s'\"{\[#][^#]*: ": "put the value in quotes, as it holds a colon",
+}
 
 Model = TypeVar("Model", bound=BaseModel)
 Location = Sequence[str | int]
@@ -135,7 +144,7 @@ class Document:
 
 def read_yaml(path: Path) -> Document:
     text = read_text(path)
-    with _yaml_errors(path):
+    with _yaml_errors(path, text):
         _refuse_oversized(text)
         loader = _Loader(text)
         root = loader.get_single_node()
@@ -146,17 +155,25 @@ def read_yaml(path: Path) -> Document:
 
 
 @contextmanager
-def _yaml_errors(path: Path) -> Iterator[None]:
+def _yaml_errors(path: Path, text: str) -> Iterator[None]:
     try:
         yield
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         problem = f"{error.problem} {error.context or ''}".strip()
-        if "cannot start any token" in problem or "tab character" in problem:
-            problem += " (indent with spaces, not tabs, and quote text that starts with @, % or `)"
+        # A slip often shows only on the line after it.
+        lines = text.split("\n")
+        for number in (line, line - 1) if 1 < line <= len(lines) else (line,):
+            if slip := _slip_in("".join(lines[number - 1 : number])):
+                line, problem = number, f"{slip} ({problem})"
+                break
         raise InputError(f"{path}:{line}: not valid YAML: {problem}") from None
     except (yaml.YAMLError, ValueError) as error:
         raise InputError(f"{path}: not valid YAML: {str(error).splitlines()[0]}") from None
+
+
+def _slip_in(line: str) -> str | None:
+    return next((advice for pattern, advice in _YAML_SLIPS.items() if re.search(pattern, line)), None)
 
 
 def _refuse_oversized(text: str) -> None:
@@ -191,5 +208,9 @@ def _problem(details: ErrorDetails) -> tuple[Location, str]:
         "model_type": "expected `key: value` lines here",
         "tuple_type": "expected a list, such as [a, b]",
     }.get(details["type"], details["msg"].removeprefix("Value error, "))
+    if details["input"] is None and details["type"].endswith("_type"):
+        message = "has no value; give it one, or remove the key"
+    elif marks := re.search(r"\[\\w([^]]+)\][^[]*$", details.get("ctx", {}).get("pattern", "")):
+        message = f"use a short name of plain letters, digits and any of '_{marks[1]}'"
     path = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in location).lstrip(".")
     return location, f"{path}: {message}" if path else message

@@ -2,6 +2,7 @@
 
 import os
 import re
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -12,28 +13,33 @@ REDACTED = "[redacted]"
 # Shorter values, such as vLLM's customary "EMPTY", are no secret and would match ordinary words.
 MIN_SECRET_LENGTH = 8
 # Providers echo keys, in part or whole, and account ids in their errors.
-_KEY_SHAPES = r"\b(?:sk|ak|org)-[A-Za-z0-9_*.-]{12,}"
+_KEY_SHAPES = r"\bsk-[A-Za-z0-9_*.-]{12,}|\b(?:ak|org)-[A-Za-z0-9*]{16,}"
+# A key pasted where its variable's name belongs.
+_PASTED_KEY = re.compile(r"(?=\w*[a-z])(?=\w*\d)\w*[A-Za-z0-9]{20}")
 
 Value = TypeVar("Value")
 
 _known: set[str] = set()
-_pattern = re.compile(_KEY_SHAPES)
 
 
 def remember(secret: str) -> str:
     """Marks a value for `redact`. A rotated key stays marked, since it may still be valid."""
-    global _pattern
     if len(secret) >= MIN_SECRET_LENGTH and secret not in _known:
         _known.update({secret, secret.replace("/", "\\/")})
-        _pattern = re.compile("|".join([*map(re.escape, sorted(_known, key=len, reverse=True)), _KEY_SHAPES]))
+        _pattern.cache_clear()
     return secret
+
+
+@cache
+def _pattern() -> re.Pattern[str]:
+    return re.compile("|".join([*map(re.escape, sorted(_known, key=len, reverse=True)), _KEY_SHAPES]))
 
 
 def redact(value: Value) -> Value:
     """A copy of a string or JSON value without secrets, and with only text that UTF-8 can hold."""
     result: Any = value
     if isinstance(value, str):
-        result = _pattern.sub(REDACTED, value).encode(errors="backslashreplace").decode()
+        result = _pattern().sub(REDACTED, value).encode(errors="backslashreplace").decode()
     elif isinstance(value, dict):
         result = {redact(key): redact(item) for key, item in value.items()}
     elif isinstance(value, list | tuple):
@@ -46,7 +52,8 @@ def read_secret(key: str, variable: str | None, file: Path | None) -> str | None
     if variable and file:
         raise ValueError(f"give {key}_env or {key}_file, not both")
     if variable:
-        if not re.fullmatch(r"[A-Za-z_]\w*", variable):
+        is_name = re.fullmatch(r"[A-Za-z_]\w*", variable) and not _PASTED_KEY.match(variable)
+        if not (is_name or variable in os.environ):
             raise ValueError(f"{key}_env takes the name of a variable, with no $, and not the secret itself")
         secret = os.environ.get(variable, "").strip()
         if not secret:

@@ -50,7 +50,10 @@ def check_url(value: str) -> str:
 
 
 def _anchor(path: Path) -> Path:
-    return config_folder.get(Path()) / path.expanduser()
+    try:
+        return config_folder.get(Path()) / path.expanduser()
+    except RuntimeError:
+        raise ValueError(f"{path.parts[0]} is nobody's home folder; write the full path") from None
 
 
 Duration = Annotated[

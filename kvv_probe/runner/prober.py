@@ -20,7 +20,7 @@ from kvv_probe.wire.exchange import REJECTIONS, Exchange
 from kvv_probe.wire.think import Thinking
 
 CONTROL_MAX_TOKENS = 16
-# Random 500s, at any rate, alternate with successes this many times in under 0.2% of probes.
+# Random 500s, at any rate, alternate with successes this many times in at most 0.21% of probes.
 INTERLEAVED_CONTROLS = 4
 
 Send = Callable[[Json], Awaitable[Exchange]]
@@ -105,12 +105,13 @@ class Prober:
 
     async def _error_persists(self, probe: Probe, failed: Exchange, controls: list[Exchange]) -> bool:
         """The repeats only tell a fault from an outage. One that succeeds never makes the probe pass."""
-        for _ in range(INTERLEAVED_CONTROLS):
+        # Once shown, one round is enough to show that it still holds.
+        rounds = 1 if self._server_errors_persist else INTERLEAVED_CONTROLS
+        self._server_errors_persist = False
+        for _ in range(rounds):
             controls.append(await self.control(probe))
             if controls[-1].trouble:
                 return False
-            if self._server_errors_persist:
-                return True  # Shown already, and no control has failed since.
             controls.append(await self._send(failed.request))
             if controls[-1].status != failed.status:
                 return False

@@ -37,6 +37,7 @@ class Assembler:
     def __init__(self, *, streamed: bool) -> None:
         self.streamed = streamed
         self.pieces = 0  # Deltas with substance: keep-alives and role headers are not progress.
+        self.characters = 0
         self.finish_reason: str | None = None
         self.usage = Usage()
         self.error: str | None = None
@@ -62,22 +63,34 @@ class Assembler:
         self._add_usage(chunk)
 
     def reply(self) -> Reply:
-        calls = tuple(ToolCall(call.id, call.name, "".join(call.arguments)) for call in self._calls)
+        content, reasoning = self._join(*self._content), self._join(*self._reasoning)
+        calls = tuple(
+            ToolCall(self._join(call.id), self._join(call.name), self._join(*call.arguments))
+            for call in self._calls
+        )
         quirks = self._quirks | {"empty string for no arguments" for call in calls if not call.arguments}
         return Reply(
-            content="".join(self._content),
-            reasoning="".join(self._reasoning),
+            content=content,
+            reasoning=reasoning,
             reasoning_field=self._reasoning_field,
             calls=calls,
             finish_reason=self.finish_reason,
             usage=self.usage,
             streamed=self.streamed,
-            error=self.error,
+            error=self.error and _unicode(self.error),
             defects=tuple(Defect(reason, detail) for reason, detail in self._defects.items()),
             quirks=tuple(sorted(quirks)),
             top_logprobs=self._top_logprobs,
-            **self._identity,
+            **{key: _unicode(value) for key, value in self._identity.items()},
         )
+
+    def _join(self, *pieces: str) -> str:
+        """A surrogate pair may be split over two deltas. What is still unpaired after joining is a defect."""
+        text = "".join(pieces)
+        whole = _unicode(text)
+        if whole.count("\ufffd") > text.count("\ufffd"):
+            self._defects.setdefault(Reason.MALFORMED_REPLY, "a lone surrogate, or invalid UTF-8")
+        return whole
 
     def _add_choice(self, choice: Json) -> None:
         if choice.get("index") not in (0, None):
@@ -154,13 +167,17 @@ class Assembler:
             return
         prompt_details = self._get(usage, "prompt_tokens_details", dict) or {}
         completion_details = self._get(usage, "completion_tokens_details", dict) or {}
-        self.usage = Usage(
-            prompt=self._count(usage, "prompt_tokens"),
-            completion=self._count(usage, "completion_tokens"),
-            total=self._count(usage, "total_tokens"),
-            reasoning=self._count(usage | completion_details, "reasoning_tokens"),
-            cached=self._count(usage | prompt_details, "cached_tokens"),
-        )
+        counts = {
+            "prompt": self._count(usage, "prompt_tokens"),
+            "completion": self._count(usage, "completion_tokens"),
+            "total": self._count(usage, "total_tokens"),
+            "reasoning": self._count(usage | completion_details, "reasoning_tokens"),
+            "cached": self._count(usage | prompt_details, "cached_tokens"),
+        }
+        # The prompt's counts may come once, early. The rest are running totals, so the latest stand.
+        for name in ("prompt", "cached"):
+            counts[name] = getattr(self.usage, name) if counts[name] is None else counts[name]
+        self.usage = Usage(**counts)
 
     def _count(self, usage: Json, key: str) -> int | None:
         count = self._get(usage, key, int)
@@ -172,7 +189,7 @@ class Assembler:
     def _add_logprobs(self, logprobs: Json) -> None:
         for first in self._objects(logprobs, "content")[:1]:
             self._top_logprobs = tuple(
-                (entry["token"], float(max(-1e4, min(entry["logprob"], 0))))
+                (_unicode(entry["token"]), float(max(-1e4, min(entry["logprob"], 0))))
                 for entry in self._objects(first, "top_logprobs")[:100]
                 if isinstance(entry.get("token"), str) and isinstance(entry.get("logprob"), int | float)
             )
@@ -180,6 +197,7 @@ class Assembler:
     def _append(self, pieces: list[str], text: str | None) -> None:
         if text:
             pieces.append(text)
+            self.characters += len(text)
             self.pieces += 1
 
     def _get(self, holder: Json, key: str, kind: type[Kind]) -> Kind | None:
@@ -195,6 +213,10 @@ class Assembler:
             return items
         self._defects.setdefault(Reason.MALFORMED_REPLY, f"`{key}` holds something other than objects")
         return []
+
+
+def _unicode(text: str) -> str:
+    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def describe_error(body: Any) -> str:

@@ -1,5 +1,7 @@
 """Turns a response body into a Reply, a chunk at a time and within a size limit."""
 
+import codecs
+
 from kvv_probe.vocabulary import Reason
 from kvv_probe.wire import strict_json
 from kvv_probe.wire.assembly import Assembler
@@ -10,6 +12,8 @@ from kvv_probe.wire.sse import EventParser
 MAX_STREAM_BYTES = 64 * 1024 * 1024
 MAX_EVENT_BYTES = 8 * 1024 * 1024
 KEPT_BYTES = 16 * 1024
+_STREAM_OPENINGS = (b"data:", b":", b"event:", b"id:", b"retry:")
+_LONGEST_OPENING = max(map(len, _STREAM_OPENINGS))
 
 
 class BodyError(Exception):
@@ -18,29 +22,33 @@ class BodyError(Exception):
 
 
 class BodyReader:
+    """Gateways mislabel bodies, so the first bytes say which kind it is; `streamed` decides a blank one."""
+
     def __init__(self, *, streamed: bool, max_bytes: int = MAX_STREAM_BYTES) -> None:
         self.assembler = Assembler(streamed=streamed)
         self.done = False
         self._max_bytes = max_bytes
         self._events = EventParser()
+        self._opening: bytes | None = b""  # None once the kind of body is known.
         self._whole = bytearray()
         self._head = bytearray()
         self._tail = bytearray()
         self._size = self._unparsed = 0
 
     def feed(self, chunk: bytes) -> None:
-        self._keep(chunk)
+        self.keep(chunk)
         self._unparsed += len(chunk)
         if self._size > self._max_bytes or self._unparsed > MAX_EVENT_BYTES:
             raise BodyError(Reason.REPLY_TOO_LARGE, f"gave up after {self._size:,} bytes")
-        if not self.assembler.streamed:
-            self._whole += chunk
+        if self._opening is None:
+            self._read(chunk)
             return
-        for event in self._events.feed(chunk):
-            self._unparsed = 0
-            self._add(event)
+        self._opening = (self._opening + chunk).removeprefix(codecs.BOM_UTF8).lstrip()
+        if len(self._opening) >= _LONGEST_OPENING:
+            self._read_opening()
 
     def close(self) -> Reply:
+        self._read_opening()
         if not self.assembler.streamed:
             if "choices" not in self._add(bytes(self._whole)) and not self.assembler.error:
                 raise BodyError(Reason.UNREADABLE_REPLY, "JSON, but not a chat completion")
@@ -58,19 +66,34 @@ class BodyReader:
         gap = f"\n[{omitted:,} bytes left out]\n".encode() if omitted else b""
         return (self._head + gap + self._tail).decode(errors="replace")
 
-    def _keep(self, chunk: bytes) -> None:
+    def keep(self, chunk: bytes) -> None:
+        """Adds to the excerpt alone."""
         self._size += len(chunk)
         room = KEPT_BYTES - len(self._head)
         self._head += chunk[:room]
         self._tail += chunk[room:]
         del self._tail[:-KEPT_BYTES]
 
+    def _read_opening(self) -> None:
+        if opening := self._opening:
+            self._opening = None
+            self.assembler.streamed = opening.startswith(_STREAM_OPENINGS)
+            self._read(opening)
+
+    def _read(self, chunk: bytes) -> None:
+        if not self.assembler.streamed:
+            self._whole += chunk
+            return
+        for event in self._events.feed(chunk):
+            self._unparsed = 0
+            self._add(event)
+
     def _add(self, data: bytes) -> dict[str, object]:
         if self.done or data == b"[DONE]":
             self.done = True
             return {}
         try:
-            chunk = strict_json.parse(data)
+            chunk = strict_json.parse_frame(data)
         except ValueError as error:
             raise BodyError(Reason.UNREADABLE_REPLY, f"not valid JSON: {error}") from None
         if not isinstance(chunk, dict):

@@ -18,18 +18,22 @@ from kvv_probe.config.endpoint import Endpoint
 from kvv_probe.config.secrets import redact
 from kvv_probe.vocabulary import Json, Reason
 from kvv_probe.wire import openrouter, strict_json
-from kvv_probe.wire.assembly import describe_error
-from kvv_probe.wire.body import MAX_EVENT_BYTES, MAX_STREAM_BYTES, BodyError, BodyReader
+from kvv_probe.wire.assembly import Assembler, describe_error
+from kvv_probe.wire.body import KEPT_BYTES, MAX_EVENT_BYTES, MAX_STREAM_BYTES, BodyError, BodyReader
 from kvv_probe.wire.exchange import Exchange, reason_for
 from kvv_probe.wire.request import merge, output_cap
 
 REQUEST_ID_HEADERS = ("x-request-id", "request-id", "msh-request-id", "x-generation-id", "cf-ray")
 MAX_RETRY_AFTER = 3600
 # Some hosts leave the socket open after the last frame, so we wait only this long for what may follow.
-USAGE_WAIT = 2.0
+TAIL_WAIT = 2.0
 CLOSE_WAIT = 0.05
-# A stream is dropped once it holds this many more deltas than twice its token cap.
+# A stream is dropped once both its deltas and its characters are far past what its token cap explains.
+# Either alone can be innocent: some gateways send a character a delta, and some tokens are long.
+RUNAWAY_DELTAS_PER_TOKEN = 2
+RUNAWAY_CHARACTERS_PER_TOKEN = 8
 RUNAWAY_MARGIN = 256
+READ_BYTES = 16384
 
 _TRANSPORT_ERRORS = (aiohttp.ClientError, HttpProcessingError, OSError, ValueError)
 
@@ -127,28 +131,39 @@ class _Attempt:
             ),
         )
         self._cache_hit = openrouter.is_cache_hit(response.headers)
+        await (self._read_reply(response) if response.status == 200 else self._read_error(response))
+
+    async def _read_error(self, response: aiohttp.ClientResponse) -> None:
+        """The status has said what matters, so a long or slow body is not waited for."""
+        self._wait_at_most(TAIL_WAIT)
+        room = 2 * KEPT_BYTES
+        while room and (chunk := await response.content.read(room)):
+            self._body.keep(chunk)
+            room -= len(chunk)
+
+    async def _read_reply(self, response: aiohttp.ClientResponse) -> None:
         cap = output_cap(self._exchange.request)
-        streamed = response.status == 200 and response.content_type == "text/event-stream"
+        streamed = response.content_type == "text/event-stream"
         # Frames run to 300 bytes a token, or 2,000 with logprobs.
         max_bytes = min(MAX_EVENT_BYTES + 2000 * cap, MAX_STREAM_BYTES) if cap else MAX_STREAM_BYTES
         self._body = BodyReader(streamed=streamed, max_bytes=max_bytes)
         assembler = self._body.assembler
-        while chunk := await response.content.read(16384):
+        while chunk := await response.content.read(READ_BYTES):
             pieces = assembler.pieces
             self._body.feed(chunk)
             if assembler.pieces > pieces:
                 self._last_progress = time.monotonic()
                 self._first_token = self._first_token or self._last_progress - self._started
-            if cap and assembler.pieces > 2 * cap + RUNAWAY_MARGIN and not assembler.finish_reason:
+            if cap and _ran_away(assembler, cap):
                 raise BodyError(Reason.TOKEN_CAP_IGNORED, f"{assembler.pieces} deltas under a cap of {cap}")
             if self._stream_is_over():
                 complete = self._body.done or (assembler.usage.completion is not None)
-                self._wait_at_most(CLOSE_WAIT if complete else USAGE_WAIT)
-            if len(chunk) == 16384:
+                self._wait_at_most(CLOSE_WAIT if complete else TAIL_WAIT)
+            if len(chunk) == READ_BYTES:
                 await asyncio.sleep(0)  # A flood must not keep the loop from other endpoints.
 
     def interrupted(self, reason: Reason, detail: str) -> Exchange:
-        if self._stream_is_over():
+        if self._stream_is_over() or self._exchange.status not in (None, 200):
             return self.finished()
         if reason is Reason.TIMEOUT:
             detail = f"no complete reply in {self._timeout:g} s"
@@ -194,6 +209,14 @@ class _Attempt:
         soon = asyncio.get_running_loop().time() + seconds
         if soon < (self.deadline.when() or 0) and not self.deadline.expired():
             self.deadline.reschedule(soon)
+
+
+def _ran_away(assembler: Assembler, cap: int) -> bool:
+    return (
+        assembler.pieces > RUNAWAY_DELTAS_PER_TOKEN * cap + RUNAWAY_MARGIN
+        and assembler.characters > RUNAWAY_CHARACTERS_PER_TOKEN * cap + RUNAWAY_MARGIN
+        and not assembler.finish_reason
+    )
 
 
 def _error_message(body: str) -> str:

@@ -1,14 +1,11 @@
 """Server-sent events: bytes in, each event's data out, however the bytes are split."""
 
-import codecs
-
 
 class EventParser:
     def __init__(self) -> None:
         self._partial_line: list[bytes] = []
         self._data: list[bytes] = []
         self._after_carriage_return = False
-        self._first_line = True
 
     def feed(self, chunk: bytes) -> list[bytes]:
         if self._after_carriage_return and chunk:
@@ -30,8 +27,6 @@ class EventParser:
     def _end_line(self) -> bytes:
         line = b"".join(self._partial_line).rstrip(b"\r\n")
         self._partial_line.clear()
-        if self._first_line:
-            line, self._first_line = line.removeprefix(codecs.BOM_UTF8), False
         if line.startswith(b"data:"):
             self._data.append(line[5:].removeprefix(b" "))
         elif not line:
