@@ -77,6 +77,18 @@ class Probe:
         )
 
     @cached_property
+    def signals(self) -> frozenset[Signal]:
+        """The quality signals that a run of it feeds."""
+        expects = [step.get("expect", {}) for step in self.templates]
+        free_to_choose = self.templates[0].get("request", {}).get("tool_choice", "auto") == "auto"
+        feeds = {
+            Signal.EMPTY_TOOL_CALLS: any(expect.get("calls") for expect in expects),
+            Signal.TOOL_TRIGGER: free_to_choose and "calls" in expects[0],
+            Signal.REPLY_INTEGRITY: not expects[0].get("rejected"),
+        }
+        return frozenset({self.signal, *(signal for signal, fed in feeds.items() if fed)})
+
+    @cached_property
     def digest(self) -> str:
         """Changes when what is sent or expected does, so that a changed probe learns a new baseline."""
         voice = self.voice

@@ -20,6 +20,10 @@ class Tally(NamedTuple):
     def failure_rate(self) -> float:
         return self.bad / self.total if self.total else 0
 
+    @property
+    def good_share(self) -> float | None:
+        return 1 - self.failure_rate if self.total else None
+
     def failure_bounds(self, z: float = Z_95) -> tuple[float, float]:
         return wilson_interval(self.bad, self.total, z)
 

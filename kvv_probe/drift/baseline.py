@@ -1,0 +1,44 @@
+"""What an endpoint did while healthy, as a ceiling on its failure rate."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from kvv_probe.drift.tally import Tally
+
+# A young baseline keeps a wide margin (99.5%, one-sided), since it is looked at many times.
+Z_YOUNG = 2.6
+Z_IMPROVED = 4.0
+HIGHEST_CEILING = 0.999
+
+
+class Learning(NamedTuple):
+    settled_at: int  # Observations after which the ceiling can only fall.
+    window: int  # Observations after which only a clear improvement moves it.
+    z_settled: float
+    assumed_passes: int = 0  # Stands for the knowledge that healthy models pass our probes.
+
+
+@dataclass(slots=True)
+class Baseline:
+    tally: Tally = Tally()
+    ceiling: float = HIGHEST_CEILING
+    window: Tally = Tally()
+    complete: bool = False
+
+    def learn(self, seen: Tally, how: Learning) -> None:
+        """A settled ceiling never rises, which is what keeps it from following a slow decline."""
+        self.window = window = self.window.plus(seen)
+        full = window.total >= how.window
+        if not self.complete:
+            settled = self.tally.total >= how.settled_at
+            ceiling = _ceiling(window, how.z_settled if settled else Z_YOUNG, how)
+            if not settled or ceiling < self.ceiling:
+                self.tally, self.ceiling = window, ceiling
+        elif full and window.failure_bounds(Z_IMPROVED)[1] < self.tally.failure_rate:
+            self.tally, self.ceiling = window, _ceiling(window, how.z_settled, how)
+        if full:
+            self.window, self.complete = Tally(), True
+
+
+def _ceiling(tally: Tally, z: float, how: Learning) -> float:
+    return min(tally.plus(Tally(0, how.assumed_passes)).failure_bounds(z)[1], HIGHEST_CEILING)

@@ -1,0 +1,161 @@
+"""One watched rate: its baseline, the evidence against it, and its way back.
+
+healthy --failure--> evidence --threshold--> tripped --recovery--> healthy
+   ^---------back to zero---'
+"""
+
+from dataclasses import dataclass, field
+from enum import StrEnum, auto
+from typing import NamedTuple
+
+from kvv_probe.drift.baseline import Baseline, Learning
+from kvv_probe.drift.cusum import Evidence, Hypothesis, Track, spoiled, worsenings
+from kvv_probe.drift.tally import Tally
+from kvv_probe.vocabulary import Reason, Signal
+
+# Log-likelihood ratios at which extra probes start and stop.
+SUSPECT_AT, CLEAR_AT = 3.0, 1.0
+RECOVERING_AT, RECOVERED_AT = 2.0, 9.0
+RECOVERY_INTERVALS = 5
+RECENT_OBSERVATIONS = 50
+
+
+class Scope(StrEnum):
+    """Which observations of a signal a gauge takes, and what it holds them to."""
+
+    ALL = auto()
+    STREAMED = auto()
+    UNSTREAMED = auto()
+    PROBE = auto()
+    FLOOR = auto()
+    OUTAGE = auto()
+    ACCOUNT = auto()
+    SHIFT = auto()
+    SAMPLE = auto()
+
+
+class Rule(NamedTuple):
+    drops: tuple[float, ...]
+    learning: Learning | None = None  # Without it, the ceiling is given.
+    recovery_drop: float = 0.3  # Recovery must be shown against a fault no worse than this.
+    quiet_observations: float | None = None  # Replaces the false-page budget, for slow warnings.
+
+
+_FINE, _COARSE = (0.04, 0.12, 0.3, 0.6, 0.97), (0.3, 0.6, 0.97)
+_POOLED = Rule(_FINE, Learning(settled_at=500, window=4000, z_settled=1.64, assumed_passes=8))
+RULES = {
+    Scope.ALL: _POOLED,
+    Scope.STREAMED: _POOLED,
+    Scope.UNSTREAMED: _POOLED,
+    Scope.PROBE: Rule(_COARSE, Learning(settled_at=30, window=200, z_settled=2.6, assumed_passes=8), 0.6),
+    Scope.FLOOR: Rule(_FINE),
+    Scope.OUTAGE: Rule(_COARSE),
+    Scope.ACCOUNT: Rule(_COARSE),
+    Scope.SHIFT: Rule(_COARSE),
+    Scope.SAMPLE: Rule(
+        _FINE[1:], Learning(settled_at=100, window=1000, z_settled=2), quiet_observations=10_000
+    ),
+}
+
+
+class Sensitivity(NamedTuple):
+    interval: float
+    quiet_observations: float
+
+
+@dataclass(slots=True)
+class Trip:
+    since: float
+    failing: Tally
+    reasons: dict[Reason, int]
+    recovery: Track = field(default_factory=Track)
+
+
+@dataclass(slots=True)
+class Gauge:
+    signal: Signal
+    scope: Scope
+    subject: str = ""
+    baseline: Baseline = field(default_factory=Baseline)
+    evidence: Evidence | None = None
+    suspect: bool = False
+    trip: Trip | None = None
+    last_good_at: float = 0
+    recent_bits: int = 0  # One for each recent failure, newest lowest.
+    recent_count: int = 0
+
+    @property
+    def key(self) -> str:
+        return gauge_key(self.signal, self.scope, self.subject)
+
+    @property
+    def recent(self) -> Tally:
+        return Tally(self.recent_bits.bit_count(), self.recent_count)
+
+    @property
+    def progress(self) -> float:
+        """How near it is to tripping, from 0 to 1."""
+        return 1 if self.trip else self.evidence.progress if self.evidence else 0
+
+    @property
+    def recovering(self) -> bool:
+        if not self.trip:
+            return False
+        return self.trip.recovery.score > (0 if self.scope is Scope.PROBE else RECOVERING_AT)
+
+    def learn(self, seen: Tally) -> None:
+        if learning := RULES[self.scope].learning:
+            self.baseline.learn(seen, learning)
+
+    def observe(
+        self, good: bool, reason: Reason | None, now: float, how: Sensitivity, *, frozen: bool
+    ) -> bool:
+        """Returns whether it tripped or recovered just now."""
+        self.recent_bits = (self.recent_bits << 1 | (not good)) % (1 << RECENT_OBSERVATIONS)
+        self.recent_count = min(self.recent_count + 1, RECENT_OBSERVATIONS)
+        if good:
+            self.last_good_at = now
+        if self.trip:
+            return self._recovers(self.trip, good, now, how.interval)
+        if good and not self.evidence:
+            if not frozen:
+                self.learn(Tally(0, 1))
+            return False
+        return self._trips(good, reason, now, how, frozen)
+
+    def _trips(self, good: bool, reason: Reason | None, now: float, how: Sensitivity, frozen: bool) -> bool:
+        rule = RULES[self.scope]
+        evidence = self.evidence = self.evidence or Evidence([Track() for _ in rule.drops])
+        quiet = rule.quiet_observations or how.quiet_observations
+        evidence.add(good, worsenings(self.baseline.ceiling, rule.drops, quiet), now, how.interval)
+        if reason and not good:
+            evidence.reasons[reason] = evidence.reasons.get(reason, 0) + 1
+        lead = evidence.lead
+        self.suspect = lead.score >= (CLEAR_AT if self.suspect else SUSPECT_AT)
+        if evidence.progress >= 1:
+            self.trip = Trip(lead.since, lead.seen, evidence.reasons)
+            self.evidence, self.suspect = None, False
+        elif evidence.progress == 0:
+            # Observations are learned only once they are cleared.
+            self.evidence = None
+            if not frozen:
+                self.learn(evidence.seen)
+        return self.trip is not None
+
+    def _recovers(self, trip: Trip, good: bool, now: float, interval: float) -> bool:
+        """The same test, run the other way: is it back under the ceiling, rather than still failing?"""
+        rule, ceiling = RULES[self.scope], self.baseline.ceiling
+        mildest, worst = spoiled(ceiling, rule.drops[0]), spoiled(ceiling, rule.recovery_drop)
+        still_failing = min(max(trip.failing.failure_bounds(z=1)[0], mildest), worst)
+        track = trip.recovery
+        track.limit = RECOVERED_AT + 1
+        track.add(good, Hypothesis.between(still_failing, ceiling, 1), now)
+        if track.score == 0:
+            trip.failing = trip.failing.plus(track.seen)
+        elif track.score >= RECOVERED_AT and abs(now - track.since) >= RECOVERY_INTERVALS * interval:
+            self.trip = None
+        return self.trip is None
+
+
+def gauge_key(signal: Signal, scope: Scope, subject: str = "") -> str:
+    return subject if scope is Scope.PROBE else f"{signal}/{scope}/{subject}"

@@ -1,0 +1,161 @@
+"""Incidents, and which symptoms belong to the same one."""
+
+import hashlib
+from collections import Counter
+from dataclasses import dataclass, field
+from enum import StrEnum, auto
+from typing import NamedTuple
+
+from kvv_probe.config.settings import Severities
+from kvv_probe.drift.gauge import Scope, gauge_key
+from kvv_probe.drift.tally import Tally
+from kvv_probe.vocabulary import Reason, Severity, Signal
+
+# How long after an incident opens a signal's first failing look is still put down to it.
+TOGETHER_INTERVALS = 15
+
+
+class Kind(StrEnum):
+    REGRESSION = auto()
+    UNAVAILABLE = auto()
+    ACCOUNT = auto()
+    SHIFT = auto()
+    NONCONFORMING = auto()
+    CHANGE = auto()  # A moment, not a state: it is closed as it opens.
+
+
+class Ending(StrEnum):
+    RECOVERED = auto()
+    ACCEPTED = auto()
+    RECONFIGURED = auto()
+
+
+class Phase(StrEnum):
+    OPENED = auto()
+    UPDATED = auto()
+    CLOSED = auto()
+
+
+@dataclass(slots=True)
+class Symptom:
+    """One tripped gauge, as it stood when it tripped. Tallies count failures."""
+
+    signal: Signal
+    scope: Scope
+    subject: str  # The probe or benchmark, if it is about one.
+    since: float
+    before: Tally = Tally()
+    after: Tally = Tally()
+    floor: float | None = None
+    reasons: dict[Reason, int] = field(default_factory=dict)
+    only: Scope | None = None  # Streamed or unstreamed, if the other kind is seen to be fine.
+    note: str = ""
+    recovered: bool = False
+
+    @property
+    def key(self) -> str:
+        return gauge_key(self.signal, self.scope, self.subject)
+
+
+@dataclass(slots=True)
+class Incident:
+    id: str
+    target: str
+    kind: Kind
+    severity: Severity
+    opened_at: float
+    symptoms: list[Symptom] = field(default_factory=list)
+    note: str = ""  # The whole story of a change or a nonconformance. It may quote the provider.
+    closed_at: float | None = None
+    ending: Ending | None = None
+
+    @property
+    def since(self) -> float:
+        return self.symptoms[0].since if self.symptoms else self.opened_at
+
+    @property
+    def reasons(self) -> list[Reason]:
+        """Commonest first. One failure feeds several gauges, so each reason's highest count is taken."""
+        counts: Counter[Reason] = Counter()
+        for symptom in self.symptoms:
+            counts |= Counter(symptom.reasons)
+        return [reason for reason, _ in counts.most_common()]
+
+    @property
+    def active(self) -> list[Symptom]:
+        return [] if self.closed_at else [symptom for symptom in self.symptoms if not symptom.recovered]
+
+    def explains(self, reason: Reason | None) -> bool:
+        """Whether the reason is a main one here, and not a stray failure that fell in the same stretch."""
+        return any(
+            symptom.reasons.get(reason, 0) * 4 >= sum(symptom.reasons.values()) > 0
+            for symptom in self.active
+            if reason
+        )
+
+    def takes(self, symptom: Symptom, last_good_at: float, interval: float) -> bool:
+        """A later symptom joins if it looks the same, or was failing all along. Else it is a new fault."""
+        commonest = max(symptom.reasons, key=symptom.reasons.__getitem__, default=None)
+        never_seen_well = (
+            last_good_at < self.since and symptom.since < self.opened_at + TOGETHER_INTERVALS * interval
+        )
+        overlaps = abs(symptom.since - self.since) <= self.opened_at - self.since
+        return self.explains(commonest) or never_seen_well or overlaps
+
+
+class News(NamedTuple):
+    phase: Phase
+    incident: Incident
+
+
+class Ledger:
+    """One endpoint's open incidents. Every change to them leaves news, for the store and the outbox."""
+
+    def __init__(self, target: str, incidents: list[Incident], severities: Severities, salt: str) -> None:
+        self.incidents = incidents
+        self.news: list[News] = []
+        self._target = target
+        self._severities = severities
+        self._salt = salt
+
+    def of_kind(self, kind: Kind) -> list[Incident]:
+        return [incident for incident in self.incidents if incident.kind is kind]
+
+    def holds(self, key: str) -> bool:
+        return any(symptom.key == key for incident in self.incidents for symptom in incident.active)
+
+    def open(self, kind: Kind, now: float, symptom: Symptom | None = None, note: str = "") -> None:
+        # The salt differs between replicas, so that they never resolve each other's pages.
+        identity = f"{self._salt} {self._target} {kind} {now} {symptom.key if symptom else note}"
+        incident = Incident(
+            id=hashlib.sha256(identity.encode()).hexdigest()[:12],
+            target=self._target,
+            kind=kind,
+            severity=getattr(self._severities, kind, Severity.INFO),
+            opened_at=now,
+            symptoms=[symptom] if symptom else [],
+            note=note,
+            closed_at=now if kind is Kind.CHANGE else None,
+        )
+        if not incident.closed_at:
+            self.incidents.append(incident)
+        self.news.append(News(Phase.OPENED, incident))
+
+    def join(self, incident: Incident, symptom: Symptom) -> None:
+        incident.symptoms = [each for each in incident.symptoms if each.key != symptom.key] + [symptom]
+        self.news.append(News(Phase.UPDATED, incident))
+
+    def recover(self, key: str, now: float, ending: Ending = Ending.RECOVERED) -> None:
+        for incident in list(self.incidents):
+            for symptom in incident.active:
+                if symptom.key == key:
+                    symptom.recovered = True
+                    if incident.active:
+                        self.news.append(News(Phase.UPDATED, incident))
+                    else:
+                        self.close(incident, now, ending)
+
+    def close(self, incident: Incident, now: float, ending: Ending) -> None:
+        incident.closed_at, incident.ending = now, ending
+        self.incidents.remove(incident)
+        self.news.append(News(Phase.CLOSED, incident))

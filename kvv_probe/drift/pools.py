@@ -1,0 +1,45 @@
+"""Pooled gauges: one signal over many probes, which shows a small fault sooner than any one probe could."""
+
+from collections.abc import Iterator, Mapping
+
+from kvv_probe.catalog.probe import Probe
+from kvv_probe.drift.gauge import Gauge, Scope
+from kvv_probe.drift.record import ProbeRecord, Standing
+from kvv_probe.drift.rotation import Rotation
+from kvv_probe.drift.tally import Tally
+from kvv_probe.vocabulary import PAGING_SIGNALS, Signal
+
+POOLED_SCOPES = (Scope.ALL, Scope.STREAMED, Scope.UNSTREAMED)
+# Signals with probes enough to be pooled by mode as well.
+_SPLIT_BY_MODE = (Signal.TOOL_CALL_ACCURACY, Signal.EMPTY_TOOL_CALLS, Signal.REPLY_INTEGRITY)
+# A trial stops at its first lead, so plain means of per-probe rates would come out too low.
+# Weighing by the number of runs, up to this many, corrects that.
+_TRIAL_RUNS = 3
+
+
+def mode_of(probe: Probe) -> Scope:
+    return Scope.STREAMED if probe.streamed else Scope.UNSTREAMED
+
+
+def pool_scopes(signal: Signal, probe: Probe) -> tuple[Scope, ...]:
+    return (Scope.ALL, mode_of(probe)) if signal in _SPLIT_BY_MODE else (Scope.ALL,)
+
+
+def seeded_pools(rotation: Rotation, records: Mapping[str, ProbeRecord]) -> Iterator[Gauge]:
+    """Each pool's first baseline is its probes' own, mixed as the rotation mixes them."""
+    for signal in PAGING_SIGNALS:
+        watched = [p for p in rotation.members(signal) if records[p.id].standing is Standing.WATCHED]
+        for scope in POOLED_SCOPES:
+            members = [probe for probe in watched if scope in pool_scopes(signal, probe)]
+            if members:
+                pool = Gauge(signal, scope)
+                pool.learn(_mixture([(rotation.share(p), records[p.id].tally_for(signal)) for p in members]))
+                yield pool
+
+
+def _mixture(parts: list[tuple[float, Tally]]) -> Tally:
+    weights = [(share * min(tally.total, _TRIAL_RUNS), tally.failure_rate) for share, tally in parts]
+    rate = sum(weight * rate for weight, rate in weights) / sum(weight for weight, _ in weights)
+    # The effective sample size is small when a probe with many turns has had few runs.
+    size = sum(share for share, _ in parts) ** 2 / sum(share**2 / tally.total for share, tally in parts)
+    return Tally(rate * size, size)

@@ -1,0 +1,117 @@
+"""What is known of one probe on one endpoint.
+
+A new probe goes on trial, and runs until its passes lead its failures (then it is watched) or trail them by
+three (then it is set aside, so that it can neither page nor mask the others). A probe that was set aside
+and then passes gets a longer trial, which is how an improvement is adopted.
+"""
+
+from dataclasses import dataclass, replace
+from enum import StrEnum, auto
+
+from kvv_probe.catalog.probe import Probe
+from kvv_probe.checks.finding import Finding
+from kvv_probe.drift.baseline import Baseline
+from kvv_probe.drift.gauge import Gauge, Scope
+from kvv_probe.drift.tally import Tally
+from kvv_probe.runner.result import Result
+from kvv_probe.vocabulary import Reason, Signal, Verdict
+
+SET_ASIDE_AT = -3
+RETRIAL_LEAD = 6
+# Fixed prompts are counted several times, to tell one backend from a mix.
+COUNTING_LEAD = 3
+MOST_INCONCLUSIVE_TRIES = 3
+
+
+class Standing(StrEnum):
+    NEW = auto()
+    WATCHED = auto()
+    SET_ASIDE = auto()
+    RETRIAL = auto()
+
+
+@dataclass(slots=True)
+class ProbeRecord:
+    digest: str
+    gauge: Gauge
+    standing: Standing = Standing.NEW
+    lead: int = 0
+    inconclusive_tries: int = 0
+    has_passed: bool = False
+    last_failure: Reason | None = None
+    counts: tuple[tuple[int, ...], ...] = ()  # The prompt-token counts seen while healthy.
+    side_faults: tuple[Signal, ...] = ()  # One entry for each time it spoiled a signal other than its own.
+
+    @classmethod
+    def new(cls, probe: Probe) -> "ProbeRecord":
+        return cls(probe.digest, Gauge(probe.signal, Scope.PROBE, probe.id))
+
+    @property
+    def on_trial(self) -> bool:
+        undecided = self.standing in (Standing.NEW, Standing.RETRIAL)
+        return undecided and self.inconclusive_tries < MOST_INCONCLUSIVE_TRIES
+
+    @property
+    def nonconforming(self) -> Reason | None:
+        if len(self.counts) > 1:
+            return Reason.PROMPT_TOKENS_SHIFTED
+        return None if self.has_passed or self.standing is Standing.NEW else self.last_failure
+
+    def tally_for(self, signal: Signal) -> Tally:
+        own = self.gauge.baseline.tally
+        return (
+            own
+            if signal is self.gauge.signal
+            else Tally(min(self.side_faults.count(signal), own.total), own.total)
+        )
+
+    def note(self, result: Result, *, learning: bool) -> None:
+        self.has_passed |= result.verdict is Verdict.PASS
+        if result.verdict is Verdict.FAIL:
+            self.last_failure = result.reason
+            if learning and not self.gauge.baseline.complete:
+                spoiled = result.probe.signals - {result.probe.signal}
+                self.side_faults += tuple(
+                    signal for signal in spoiled if result.observations.get(signal) is False
+                )
+
+    def try_out(self, good: bool, counted: bool) -> None:
+        if self.standing is Standing.SET_ASIDE:
+            if not good:
+                return
+            self.standing, self.lead, self.inconclusive_tries = Standing.RETRIAL, 0, 0
+            self.gauge.baseline, self.side_faults = Baseline(), ()
+        self.gauge.learn(Tally().seeing(good))
+        self.lead += 1 if good else -1
+        is_new = self.standing is Standing.NEW
+        if self.lead >= ((COUNTING_LEAD if counted else 1) if is_new else RETRIAL_LEAD):
+            self.standing = Standing.WATCHED
+        elif self.lead <= (SET_ASIDE_AT if is_new else 0):
+            self.standing = Standing.SET_ASIDE
+
+    def compare_counts(self, result: Result, backends: int) -> tuple[Result, bool]:
+        """Holds a fixed prompt to its own past counts, right or wrong. Returns whether they still hold."""
+        if result.observations[Signal.PROMPT_TOKENS] and self.last_failure and not self.has_passed:
+            self.counts = (result.counts,)  # It has become correct.
+        elif result.counts not in self.counts and (
+            self.standing is Standing.NEW or len(self.counts) < backends
+        ):
+            self.counts += (result.counts,)
+        if result.counts in self.counts:
+            return result, True
+        usual = self.counts[0]
+        shift = next((now - then for now, then in zip(result.counts, usual, strict=False) if now != then), 0)
+        shifted = Finding(
+            Reason.PROMPT_TOKENS_SHIFTED,
+            f"{list(usual)} prompt tokens as before",
+            f"{list(result.counts)} ({shift:+})",
+        )
+        # A finding that names the cause stays first.
+        named = (
+            result.reason not in (None, Reason.PROMPT_TOKENS_WRONG)
+            and not result.observations[Signal.PROMPT_TOKENS]
+        )
+        findings = (*result.findings, shifted) if named else (shifted, *result.findings)
+        return replace(
+            result, findings=findings, observations=result.observations | {Signal.PROMPT_TOKENS: False}
+        ), False

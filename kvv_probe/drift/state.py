@@ -1,0 +1,45 @@
+"""Everything that a monitor must remember across restarts. Its field names are part of the stored format."""
+
+from dataclasses import dataclass, field
+
+from kvv_probe.config.endpoint import Endpoint
+from kvv_probe.drift.gauge import Gauge, Scope, gauge_key
+from kvv_probe.drift.incident import Incident
+from kvv_probe.drift.record import ProbeRecord
+from kvv_probe.drift.usual import Usual
+from kvv_probe.vocabulary import Signal
+
+
+@dataclass(slots=True)
+class Identity:
+    """The values seen of something that names the deployment, such as the model string."""
+
+    values: list[str] = field(default_factory=list)
+    announced_at: float | None = None
+
+
+@dataclass(slots=True)
+class EndpointState:
+    # When either of these changes, what was learned no longer applies.
+    model: str = ""
+    address: str = ""
+    armed: bool = False
+    accepted: bool = False  # Its baselines are the ones that `accept` asked for.
+    pools_stale: bool = True  # The set of probes has changed since the pooled baselines were made.
+    position: int = 0
+    gauges: dict[str, Gauge] = field(default_factory=dict)
+    usual: dict[Signal, Usual] = field(default_factory=dict)
+    identities: dict[str, Identity] = field(default_factory=dict)
+    incidents: list[Incident] = field(default_factory=list)
+    records: dict[str, ProbeRecord] = field(default_factory=dict)
+
+    def pool(self, signal: Signal) -> Gauge | None:
+        """The gauge that sees all of a signal."""
+        return self.gauges.get(
+            gauge_key(signal, Scope.OUTAGE if signal is Signal.AVAILABILITY else Scope.ALL)
+        )
+
+
+def deployment_of(endpoint: Endpoint) -> tuple[str, str]:
+    """The model, and the address without its query, which may hold a key."""
+    return endpoint.model, f"{endpoint.base_url.partition('?')[0]} {endpoint.provider or ''}".strip()
