@@ -1,0 +1,1 @@
+"""Pages: what they say, and how they reach their receivers."""

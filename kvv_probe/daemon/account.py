@@ -1,0 +1,59 @@
+"""A wallet that survives `kill -9`: spending is written down a little ahead of itself."""
+
+import time
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import replace
+
+from pydantic import TypeAdapter
+
+from kvv_probe.config.endpoint import Budget, Prices
+from kvv_probe.daemon.budget import Spend, Wallet, worst_case
+from kvv_probe.store import state
+from kvv_probe.store.store import Store
+from kvv_probe.vocabulary import Json, Reason
+from kvv_probe.wire.exchange import Exchange
+
+PROBES = "probes"
+# The share of the cap that a crash can forfeit. It spares most requests a wait for the disk.
+WRITTEN_AHEAD = 0.005
+
+_SPEND = TypeAdapter(Spend)
+
+
+def stored_spend(documents: Mapping[str, bytes], purpose: str = PROBES) -> Spend:
+    return _SPEND.validate_json(documents.get(f"spend/{purpose}", b"{}"))
+
+
+class Account:
+    def __init__(self, store: Store, owner: str, purpose: str, wallet: Wallet) -> None:
+        self.wallet = wallet
+        self._store, self._owner, self._key = store, owner, f"spend/{purpose}"
+        self._written = replace(wallet.spend)
+
+    def adopt(self, budget: Budget, prices: Prices | None) -> None:
+        self.wallet.budget, self.wallet.prices = budget, prices
+
+    async def pay_for(self, body: Json, send: Callable[[], Awaitable[Exchange]], *, paced: bool) -> Exchange:
+        """Sends only if the worst case fits under the cap. If cancelled, all of that stays charged."""
+        reserved = worst_case(body)
+        if not self.wallet.reserve(reserved, time.time()):
+            return Exchange(body, trouble=Reason.OUT_OF_BUDGET, detail="today's budget is spent")
+        spend, written = self.wallet.spend, self._written
+        if spend.day != written.day or spend.tokens > written.tokens or spend.cost > written.cost:
+            self.save(ahead=WRITTEN_AHEAD)
+            await self._store.flush()
+        exchange = await send()
+        self.wallet.settle(reserved, exchange.tokens, paced=paced)
+        return exchange
+
+    def save(self, ahead: float = 0) -> None:
+        spend, budget = self.wallet.spend, self.wallet.budget
+        # A measure with no cap needs only to be about right.
+        tokens = spend.tokens + ahead * (budget.token_cap or 10 * spend.tokens)
+        self._written = replace(
+            spend, tokens=tokens, cost=spend.cost + ahead * (budget.cost_per_day or 10 * spend.cost)
+        )
+        document = _SPEND.dump_json(self._written)
+        self._store.later(
+            (self._owner, self._key), lambda db: state.put(db, self._owner, self._key, document)
+        )

@@ -1,0 +1,155 @@
+"""The daemon's life: start, housekeeping, reload and shutdown."""
+
+import asyncio
+import sqlite3
+import time
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from pathlib import Path
+
+import structlog
+
+from kvv_probe import __version__
+from kvv_probe.alerts.outbox import Outbox
+from kvv_probe.config.endpoint import EVERY_PROVIDER
+from kvv_probe.daemon.fleet import Fleet
+from kvv_probe.daemon.schedule import make_scheduler
+from kvv_probe.daemon.services import Services
+from kvv_probe.daemon.setup import Setup, Shard, load_setup, source_files, stamps
+from kvv_probe.errors import InputError
+from kvv_probe.store import retention, state
+from kvv_probe.store.store import Store
+from kvv_probe.telemetry import metrics
+from kvv_probe.telemetry.meter import Meter, render
+from kvv_probe.telemetry.traces import Tracing
+from kvv_probe.wire.client import open_session
+
+# With the outbox's and the tracer's own short waits, this keeps shutdown under 10 s.
+DRAIN_SECONDS = 4
+RELIST_EVERY_INTERVALS = 60
+TRIM_EVERY_BEATS = 30
+LOOK_AT_FILES_EVERY_BEATS = 3
+
+log = structlog.get_logger()
+
+
+class Daemon:
+    def __init__(self, config: Path | None = None, shard: Shard | None = None) -> None:
+        self.meter = Meter()
+        self.fleet: Fleet | None = None  # While it is probing.
+        self._config, self._shard = config, shard
+        self._sources = {config} if config else set()
+        self._stamps = stamps(self._sources)
+        self._reload_asked = False
+        self._listed_at = time.monotonic()
+        self._scraping = asyncio.Lock()
+        self.meter.set(metrics.BUILD, __version__, value=1)
+        self.meter.add(metrics.INTERNAL_ERRORS, amount=0)
+        self.meter.time(metrics.LATENESS, None)
+
+    def load(self) -> Setup:
+        """Reads the user's files, and reports how that went as a metric. Raises InputError."""
+        before = stamps(self._sources)
+        try:
+            setup = load_setup(self._config, self._shard)
+        except InputError:
+            self._stamps = before
+            self.meter.set(metrics.CONFIG_OK, value=0)
+            raise
+        self._sources = source_files(setup.settings) | ({self._config} if self._config else set())
+        # A file that changed while we read it must still look changed.
+        self._stamps = {path: before.get(path, stamp) for path, stamp in stamps(self._sources).items()}
+        self.meter.set(metrics.CONFIG_OK, value=1)
+        self.meter.set(metrics.CONFIG_LOADED, value=time.time())
+        return setup
+
+    def ask_for_reload(self) -> None:
+        self._reload_asked = True
+
+    @asynccontextmanager
+    async def running(self, setup: Setup, store: Store) -> AsyncIterator[Fleet]:
+        """Probes for as long as the block lasts, then drains. It closes the store."""
+        async with AsyncExitStack() as stack:
+            stack.push_async_callback(store.close)
+            tracing = Tracing()
+            stack.callback(tracing.close)
+            try:
+                instance = await store.run(state.instance_id)
+            except sqlite3.Error as error:
+                raise InputError(f"{setup.settings.state_dir}: {error}") from None
+            outbox = Outbox(store, self.meter, instance)
+            await outbox.start(setup.settings)
+            stack.push_async_callback(outbox.stop)
+            session = await stack.enter_async_context(open_session())
+            scheduler = make_scheduler()
+            scheduler.start()
+            stack.callback(scheduler.shutdown, wait=False)
+            fleet = Fleet(Services(store, outbox, session, scheduler, tracing, self.meter, instance), setup)
+            stack.push_async_callback(fleet.stop, DRAIN_SECONDS)
+            stack.callback(scheduler.pause)
+            await fleet.apply(setup)
+            housekeeping = asyncio.create_task(self._keep_house(fleet))
+            stack.callback(housekeeping.cancel)
+            stack.callback(setattr, self, "fleet", None)
+            self.fleet = fleet
+            log.info("watching", endpoints=len(fleet.services.watchers), interval=setup.settings.interval)
+            yield fleet
+
+    async def scrape(self) -> bytes:
+        async with self._scraping:
+            meters = [self.meter]
+            if fleet := self.fleet:
+                self.meter.set(metrics.STORE_OK, value=fleet.services.store.healthy)
+                self.meter.set(metrics.INTERVAL, value=fleet.setup.settings.interval)
+                for watcher in fleet.services.watchers.values():
+                    watcher.refresh_meter(time.time())
+                    meters.append(watcher.meter)
+            # A thousand endpoints take seconds to render, and probes must start on time meanwhile.
+            return await asyncio.to_thread(render, meters)
+
+    async def _keep_house(self, fleet: Fleet) -> None:
+        beat = 0
+        while True:
+            await asyncio.sleep(min(max(fleet.setup.settings.interval, 0.2), 1))
+            try:
+                await self._chores(fleet, beat)
+            except Exception:
+                log.exception("housekeeping crashed")
+                self.meter.add(metrics.INTERNAL_ERRORS)
+            beat += 1
+
+    async def _chores(self, fleet: Fleet, beat: int) -> None:
+        store, settings = fleet.services.store, fleet.setup.settings
+        fleet.schedule.mind_the_clock()
+        await store.flush()
+        # The flush has reported any trouble with the disk.
+        with suppress(sqlite3.Error):
+            if beat % TRIM_EVERY_BEATS == 0:
+                await store.run(lambda db: retention.trim(db, settings.retention, time.time()))
+            if not store.failing:
+                await fleet.serve_requests()
+        looking = beat % LOOK_AT_FILES_EVERY_BEATS == 0
+        if self._reload_asked or (looking and await asyncio.to_thread(stamps, self._sources) != self._stamps):
+            await self._reload(fleet)
+        elif self._relisting_is_due(fleet):
+            self._listed_at = time.monotonic()
+            await fleet.apply(fleet.setup)
+
+    def _relisting_is_due(self, fleet: Fleet) -> bool:
+        wait = fleet.setup.settings.interval * (1 if fleet.unlisted else RELIST_EVERY_INTERVALS)
+        expands = any(target.endpoint.provider == EVERY_PROVIDER for target in fleet.setup.targets)
+        return expands and time.monotonic() - self._listed_at >= wait
+
+    async def _reload(self, fleet: Fleet) -> None:
+        self._reload_asked = False
+        try:
+            setup = await asyncio.to_thread(self.load)
+        except InputError as error:
+            log.error("reload refused; the old config goes on running", problem=str(error))
+            return
+        old, new = fleet.setup.settings, setup.settings
+        if (old.listen, old.state_dir) != (new.listen, new.state_dir):
+            log.warning("listen and state_dir change only at a restart")
+        await fleet.services.outbox.configure(new)
+        await fleet.apply(setup)
+        log.info("reloaded", endpoints=len(fleet.services.watchers))

@@ -1,0 +1,1 @@
+"""One SQLite file. Each module owns its tables, as plain functions over a connection."""

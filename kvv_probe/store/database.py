@@ -1,0 +1,81 @@
+"""Opens the database, and never writes to one that it does not understand."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from kvv_probe.errors import InputError
+from kvv_probe.store import evidence, incidents, outbox, requests, scores, state
+
+FILE_NAME = "kvv-probe.db"
+FORMAT_VERSION = 1
+APPLICATION_ID = 0x4B565650  # "KVVP"
+BUSY_SECONDS = 5
+_SCHEMAS = (state.SCHEMA, incidents.SCHEMA, evidence.SCHEMA, outbox.SCHEMA, requests.SCHEMA, scores.SCHEMA)
+_LEFT_ALONE = "it was left untouched"
+
+
+def connect(state_dir: Path, *, verify: bool = False) -> sqlite3.Connection:
+    """Creates the database if need be. `verify` reads all of it first, to find damage."""
+    path = state_dir / FILE_NAME
+    try:
+        state_dir.mkdir(parents=True, exist_ok=True, mode=0o750)
+        is_ours = path.exists() and _inspect(path, verify)
+        db = sqlite3.connect(path, timeout=BUSY_SECONDS, check_same_thread=False)
+        if not is_ours:
+            create_tables(db)
+        db.execute("PRAGMA journal_size_limit = 1048576")
+        db.execute("PRAGMA wal_autocheckpoint = 250")
+    except (OSError, sqlite3.OperationalError) as error:
+        raise InputError(
+            f"{path}: {getattr(error, 'strerror', error)}; state_dir must be a writable folder"
+        ) from None
+    except sqlite3.DatabaseError as error:
+        raise InputError(
+            f"{path}: damaged ({error}); {_LEFT_ALONE}. Restore it, or move it away to start anew"
+        ) from None
+    return db
+
+
+@contextmanager
+def opened(state_dir: Path, *, create: bool = False) -> Iterator[sqlite3.Connection]:
+    """One transaction for a command, safe beside a running daemon."""
+    if not create and not (state_dir / FILE_NAME).exists():
+        raise InputError(f"{state_dir}: no database here yet; start `kvv-probe run` with this config first")
+    try:
+        with closing(connect(state_dir)) as db, db:
+            yield db
+    except sqlite3.DatabaseError as error:
+        raise InputError(f"{state_dir / FILE_NAME}: {error}") from None
+
+
+def create_tables(db: sqlite3.Connection) -> None:
+    db.executescript(f"""
+        PRAGMA auto_vacuum = INCREMENTAL;
+        PRAGMA journal_mode = WAL;
+        BEGIN IMMEDIATE;
+        {"".join(_SCHEMAS)}
+        PRAGMA application_id = {APPLICATION_ID};
+        PRAGMA user_version = {FORMAT_VERSION};
+        COMMIT;
+    """)
+
+
+def _inspect(path: Path, verify: bool) -> bool:
+    """Whether it already holds our tables."""
+    with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True, timeout=BUSY_SECONDS)) as db:
+        [(application, version, tables)] = db.execute(
+            "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master)"
+            " FROM pragma_application_id, pragma_user_version"
+        )
+        if version > FORMAT_VERSION:
+            raise InputError(
+                f"{path}: format {version} is from a newer kvv-probe (this one reads {FORMAT_VERSION}); "
+                f"{_LEFT_ALONE}. Upgrade, or choose another state_dir"
+            )
+        if tables and application != APPLICATION_ID:
+            raise InputError(f"{path}: not a kvv-probe database; {_LEFT_ALONE}. Choose another state_dir")
+        if verify and (finding := db.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+            raise sqlite3.DatabaseError(" ".join(finding.split()))
+        return bool(tables)

@@ -1,0 +1,154 @@
+"""Exchanges kept as evidence. Failures and successes have separate places, so neither evicts the other."""
+
+import zlib
+from dataclasses import dataclass, replace
+from sqlite3 import Connection
+from typing import Any
+
+from pydantic import TypeAdapter
+from pydantic_core import to_json
+
+from kvv_probe.config.secrets import redact
+from kvv_probe.drift.gauge import Scope
+from kvv_probe.drift.incident import Incident
+from kvv_probe.runner.result import Result
+from kvv_probe.vocabulary import Json, Reason, Signal, Verdict
+from kvv_probe.wire.exchange import Exchange
+
+SCHEMA = """
+CREATE TABLE IF NOT EXISTS failures (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    target TEXT NOT NULL,
+    probe TEXT NOT NULL,
+    at REAL NOT NULL,
+    signals TEXT NOT NULL,  -- Those it was bad for, each between spaces.
+    incident TEXT,          -- Once claimed by an incident, it stays as long as that does.
+    body BLOB NOT NULL
+);
+CREATE INDEX IF NOT EXISTS failures_by_probe ON failures (target, probe);
+CREATE INDEX IF NOT EXISTS failures_by_incident ON failures (incident) WHERE incident IS NOT NULL;
+CREATE TABLE IF NOT EXISTS successes (
+    target TEXT NOT NULL,
+    probe TEXT NOT NULL,
+    at REAL NOT NULL,
+    body BLOB NOT NULL,
+    PRIMARY KEY (target, probe)
+);
+"""
+FAILURES_PER_PROBE = 3  # Of each verdict, so that an outage cannot evict wrong answers either.
+FAILURES_PER_SYMPTOM = 5
+MAX_REQUEST_BYTES = 256 * 1024
+
+
+@dataclass(frozen=True)
+class KeptExchange:
+    request: Json | None  # None if it was too large to keep.
+    status: int | None
+    raw: str
+    seconds: float
+    request_ids: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """One run of a probe, free of secrets. Its text is still the provider's."""
+
+    target: str
+    probe: str
+    at: float
+    verdict: Verdict
+    findings: list[tuple[Reason, str, str]]  # With what was expected, and what came.
+    exchanges: list[KeptExchange]
+    trace_id: str | None
+    id: int = 0  # Failures have one.
+
+
+_EVIDENCE = TypeAdapter(Evidence)
+
+
+def keep(db: Connection, target: str, result: Result, at: float) -> None:
+    findings = [(each.reason, redact(each.expected), redact(each.got)) for each in result.findings]
+    exchanges = [_kept(exchange) for exchange in result.exchanges]
+    probe = result.probe.id
+    kept = Evidence(target, probe, at, result.verdict, findings, exchanges, result.trace_id)
+    body = zlib.compress(_EVIDENCE.dump_json(kept), level=1)
+    if result.verdict is Verdict.PASS:
+        db.execute("INSERT OR REPLACE INTO successes VALUES (?, ?, ?, ?)", (target, probe, at, body))
+        return
+    spoiled = [signal.value for signal, good in result.observations.items() if not good]
+    signals = f" {' '.join([result.verdict.value, *spoiled])} "
+    db.execute("INSERT INTO failures VALUES (NULL, ?, ?, ?, ?, NULL, ?)", (target, probe, at, signals, body))
+    db.execute(
+        "DELETE FROM failures WHERE id IN (SELECT id FROM failures"
+        " WHERE target = ? AND probe = ? AND incident IS NULL AND instr(signals, ?)"
+        " ORDER BY id DESC LIMIT -1 OFFSET ?)",
+        (target, probe, f" {result.verdict} ", FAILURES_PER_PROBE),
+    )
+
+
+def claim(db: Connection, incident: Incident, exclude_probes: list[str]) -> None:
+    """Ties the latest failures behind each symptom to the incident, bar those of probes that always fail."""
+    for symptom in incident.active:
+        probe = symptom.subject if symptom.scope is Scope.PROBE else None
+        db.execute(
+            "UPDATE failures SET incident = ?1 WHERE incident IS NULL AND id IN (SELECT id FROM failures"
+            " WHERE target = ?2 AND at >= ?3 AND instr(signals, ?4) AND (?5 IS NULL OR probe = ?5)"
+            " AND (incident IS NULL OR incident = ?1)"
+            " ORDER BY incident IS NULL, probe IN (SELECT value FROM json_each(?6)), id DESC LIMIT ?7)",
+            (
+                incident.id,
+                incident.target,
+                symptom.since,
+                f" {symptom.signal} ",
+                probe,
+                to_json(exclude_probes).decode(),
+                FAILURES_PER_SYMPTOM,
+            ),
+        )
+
+
+def of_incident(db: Connection, incident_id: str) -> list[Evidence]:
+    """Oldest first, so those behind the first symptom lead."""
+    return _failures(db, "incident = ? ORDER BY id", incident_id)
+
+
+def latest_failures(db: Connection, target: str, signal: Signal | None, limit: int) -> list[Evidence]:
+    return _failures(
+        db,
+        "target = ? AND instr(signals, ?) ORDER BY id DESC LIMIT ?",
+        target,
+        f" {signal} " if signal else " ",
+        limit,
+    )
+
+
+def failure(db: Connection, failure_id: int) -> Evidence | None:
+    return next(iter(_failures(db, "id = ?", failure_id)), None)
+
+
+def last_success(db: Connection, target: str, probe: str) -> Evidence | None:
+    row = db.execute("SELECT body FROM successes WHERE target = ? AND probe = ?", (target, probe)).fetchone()
+    return _EVIDENCE.validate_json(zlib.decompress(row[0])) if row else None
+
+
+def prune(db: Connection, before: float) -> None:
+    """Run after the incidents are pruned."""
+    db.execute("DELETE FROM successes WHERE at < ?", (before,))
+    db.execute(
+        "DELETE FROM failures WHERE at < ? AND ifnull(incident, '') NOT IN (SELECT id FROM incidents)",
+        (before,),
+    )
+
+
+def _failures(db: Connection, condition: str, *values: Any) -> list[Evidence]:
+    rows = db.execute(f"SELECT id, body FROM failures WHERE {condition}", values)
+    return [replace(_EVIDENCE.validate_json(zlib.decompress(body)), id=row_id) for row_id, body in rows]
+
+
+def _kept(exchange: Exchange) -> KeptExchange:
+    small = len(to_json(exchange.request)) <= MAX_REQUEST_BYTES
+    ids = dict(exchange.request_ids)
+    if exchange.reply and exchange.reply.id:
+        ids["completion id"] = redact(exchange.reply.id)
+    request = redact(exchange.request) if small else None
+    return KeptExchange(request, exchange.status, redact(exchange.raw), round(exchange.seconds, 3), ids)

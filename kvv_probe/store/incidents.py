@@ -1,0 +1,49 @@
+"""Every incident, open or closed."""
+
+from sqlite3 import Connection
+
+from pydantic import TypeAdapter
+
+from kvv_probe.drift.incident import Incident
+
+SCHEMA = """
+CREATE TABLE IF NOT EXISTS incidents (
+    id TEXT PRIMARY KEY,
+    target TEXT NOT NULL,
+    opened_at REAL NOT NULL,
+    closed_at REAL,
+    body BLOB NOT NULL
+);
+CREATE INDEX IF NOT EXISTS incidents_by_time ON incidents (opened_at);
+"""
+_INCIDENT = TypeAdapter(Incident)
+
+
+def save(db: Connection, incident: Incident) -> None:
+    row = (
+        incident.id,
+        incident.target,
+        incident.opened_at,
+        incident.closed_at,
+        _INCIDENT.dump_json(incident),
+    )
+    db.execute("INSERT OR REPLACE INTO incidents VALUES (?, ?, ?, ?, ?)", row)
+
+
+def find(db: Connection, incident_id: str) -> Incident | None:
+    row = db.execute("SELECT body FROM incidents WHERE id = ?", (incident_id,)).fetchone()
+    return _INCIDENT.validate_json(row[0]) if row else None
+
+
+def latest(db: Connection, limit: int, target: str | None = None) -> list[Incident]:
+    """The open ones first, and the newest first among each."""
+    rows = db.execute(
+        "SELECT body FROM incidents WHERE ?1 IS NULL OR target = ?1"
+        " ORDER BY closed_at IS NOT NULL, opened_at DESC LIMIT ?2",
+        (target, limit),
+    )
+    return [_INCIDENT.validate_json(body) for (body,) in rows]
+
+
+def prune(db: Connection, before: float) -> None:
+    db.execute("DELETE FROM incidents WHERE closed_at < ?", (before,))

@@ -1,0 +1,3 @@
+"""Notifications that have yet to be delivered."""
+
+SCHEMA = ""

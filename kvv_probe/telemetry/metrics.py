@@ -1,0 +1,139 @@
+"""The metrics of probing and drift. Their names are public."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from kvv_probe.catalog.target import Target
+from kvv_probe.config.endpoint import Prices
+from kvv_probe.drift.gauge import Gauge
+from kvv_probe.drift.incident import Incident, Kind
+from kvv_probe.drift.monitor import Monitor
+from kvv_probe.runner.result import Result, Trigger
+from kvv_probe.telemetry.meter import Family, Meter
+from kvv_probe.vocabulary import PAGING_SIGNALS, Signal, Verdict
+from kvv_probe.wire.exchange import Exchange
+
+BY_SIGNAL = ("target", "signal")
+
+# fmt: off
+RESULTS = Family("kvv_probe_results_total", "counter", "Scheduled probe runs, by verdict.", ("target", "suite", "verdict"))
+OBSERVATIONS = Family("kvv_probe_observations_total", "counter", "Good and bad observations of each signal.", (*BY_SIGNAL, "outcome"))
+FAILURES = Family("kvv_probe_failures_total", "counter", "Runs that failed or were inconclusive, by reason.", ("target", "reason"))
+TOOL_CALLS = Family("kvv_probe_tool_calls_total", "counter", "Observations of tool-call accuracy, streamed and unstreamed.", ("target", "mode", "outcome"))
+TRIGGERS = Family("kvv_probe_triggers_total", "counter", "Calls made against calls due, for precision, recall and F1.", ("target", "outcome"))
+TOKEN_DIFFERENCE = Family("kvv_probe_prompt_tokens_difference", "gauge", "Reported prompt tokens less the known count, at the last such probe.")
+DURATION = Family("kvv_probe_request_duration_seconds", "histogram", "Time to a complete reply.")
+FIRST_TOKEN = Family("kvv_probe_time_to_first_token_seconds", "histogram", "Time to a stream's first token.")
+TOKENS = Family("kvv_probe_tokens_total", "counter", "Tokens used, estimated where usage is missing. Cached ones are among the prompt's.", ("target", "kind"))
+COST = Family("kvv_probe_cost_total", "counter", "Money spent, in the currency of the endpoint's prices.")
+LAST_PROBE = Family("kvv_probe_last_probe_timestamp_seconds", "gauge", "When the last probe ended, or else when watching began.")
+REGRESSED = Family("kvv_probe_regressed", "gauge", "1 while a stored incident holds this signal.", BY_SIGNAL)
+BASELINE = Family("kvv_probe_baseline_ratio", "gauge", "The signal's good share while healthy.", BY_SIGNAL)
+CURRENT = Family("kvv_probe_current_ratio", "gauge", "The signal's good share over its last 50 observations.", BY_SIGNAL)
+EVIDENCE = Family("kvv_probe_evidence_ratio", "gauge", "Evidence of a change, as a share of what opens an incident.", BY_SIGNAL)
+INCIDENTS = Family("kvv_probe_incidents_open", "gauge", "Open incidents, by kind.", ("target", "kind"))
+CAUSE = Family("kvv_probe_probable_cause_info", "gauge", "1 for the probable cause of each open regression.", ("target", "cause"))
+ARMED = Family("kvv_probe_armed", "gauge", "1 once baselines are learned and detection is on.")
+NONCONFORMING = Family("kvv_probe_nonconforming_probes", "gauge", "Probes that have never met the profile.")
+BUDGET_USED = Family("kvv_probe_budget_used_ratio", "gauge", "The share of today's cap that is spent.")
+BUDGET_EXHAUSTED = Family("kvv_probe_budget_exhausted", "gauge", "1 while the cap leaves no room for the next request.")
+PACED_OUT = Family("kvv_probe_turns_over_budget_total", "counter", "Routine turns given up so that the budget lasts the day.")
+
+BUILD = Family("kvv_probe_build_info", "gauge", "The running version.", ("version",))
+INTERVAL = Family("kvv_probe_interval_seconds", "gauge", "The configured interval.", ())
+CONFIG_OK = Family("kvv_probe_config_ok", "gauge", "0 if the last attempt to load the config failed.", ())
+CONFIG_LOADED = Family("kvv_probe_config_loaded_timestamp_seconds", "gauge", "When the running config was loaded.", ())
+STORE_OK = Family("kvv_probe_store_ok", "gauge", "0 while the database cannot be written.", ())
+LATENESS = Family("kvv_probe_start_delay_seconds", "histogram", "How long after their time routine probes started.", ())
+INTERNAL_ERRORS = Family("kvv_probe_internal_errors_total", "counter", "Bugs in kvv-probe that it survived.", ())
+# fmt: on
+
+
+def start_at_zero(meter: Meter, target: Target) -> None:
+    fed = {signal for probe in target.probes for signal in probe.signals}
+    headline = PAGING_SIGNALS[:4]
+    fixed: dict[Family, list[tuple[str, ...]]] = {
+        RESULTS: [
+            (suite, verdict) for suite in {probe.suite for probe in target.probes} for verdict in Verdict
+        ],
+        OBSERVATIONS: [
+            (signal, outcome)
+            for signal in {*fed, *headline, Signal.AVAILABILITY, Signal.REASONING_CAP}
+            for outcome in ("good", "bad")
+        ],
+        TOOL_CALLS: [(mode, outcome) for mode in ("streamed", "unstreamed") for outcome in ("good", "bad")],
+        TRIGGERS: [(trigger,) for trigger in Trigger],
+        TOKENS: [("prompt",), ("completion",), ("cached",)],
+        PACED_OUT: [()],
+        COST: [()] if target.endpoint.prices else [],
+    }
+    for family, series in fixed.items():
+        for labels in series:
+            meter.add(family, *labels, amount=0)
+    # Skipped probes take no turns, so each counts once.
+    for suite, count in Counter(probe.suite for probe, _ in target.selection.skipped).items():
+        meter.set(RESULTS, suite, Verdict.SKIPPED, value=count)
+    meter.time(DURATION, None)
+    meter.time(FIRST_TOKEN, None)
+
+
+def count_exchange(meter: Meter, exchange: Exchange, prices: Prices | None, *, timed: bool) -> None:
+    prompt, completion = exchange.tokens
+    meter.add(TOKENS, "prompt", amount=prompt)
+    meter.add(TOKENS, "completion", amount=completion)
+    if prices:
+        meter.add(COST, amount=prices.cost(prompt, completion))
+    if exchange.reply:
+        meter.add(TOKENS, "cached", amount=exchange.reply.usage.cached or 0)
+        if timed:
+            meter.time(DURATION, exchange.seconds)
+            meter.time(FIRST_TOKEN, exchange.first_token_seconds if exchange.reply.streamed else None)
+
+
+def count_result(meter: Meter, result: Result, now: float) -> None:
+    meter.add(RESULTS, result.probe.suite, result.verdict)
+    meter.set(LAST_PROBE, value=now)
+    for signal, good in result.observations.items():
+        outcome = "good" if good else "bad"
+        meter.add(OBSERVATIONS, signal, outcome)
+        if signal is Signal.TOOL_CALL_ACCURACY:
+            meter.add(TOOL_CALLS, "streamed" if result.probe.streamed else "unstreamed", outcome)
+    if result.reason:
+        meter.add(FAILURES, result.reason)
+    if result.trigger:
+        meter.add(TRIGGERS, result.trigger)
+    if result.token_difference is not None:
+        meter.set(TOKEN_DIFFERENCE, value=result.token_difference)
+
+
+def show_drift(meter: Meter, monitor: Monitor) -> None:
+    meter.set(ARMED, value=monitor.state.armed)
+    meter.set(NONCONFORMING, value=len(monitor.nonconforming))
+    gauges: list[Gauge] = [
+        *monitor.state.gauges.values(),
+        *(record.gauge for record in monitor.alerted.values()),
+    ]
+    progress: dict[Signal, float] = {}
+    for gauge in gauges:
+        progress[gauge.signal] = max(progress.get(gauge.signal, 0), gauge.progress)
+    for signal in PAGING_SIGNALS:
+        pool = monitor.state.pool(signal)
+        meter.set(EVIDENCE, signal, value=progress.get(signal))
+        meter.set(BASELINE, signal, value=pool and pool.baseline.tally.good_share)
+        meter.set(CURRENT, signal, value=pool and pool.recent.good_share)
+
+
+def show_incidents(meter: Meter, incidents: Iterable[Incident], causes: Iterable[str]) -> None:
+    kinds: Counter[Kind] = Counter()
+    regressed = set()
+    for incident in incidents:
+        kinds[incident.kind] += 1
+        if incident.kind in (Kind.REGRESSION, Kind.UNAVAILABLE):
+            regressed |= {symptom.signal for symptom in incident.active}
+    for signal in PAGING_SIGNALS:
+        meter.set(REGRESSED, signal, value=signal in regressed)
+    for kind in set(Kind) - {Kind.CHANGE}:
+        meter.set(INCIDENTS, kind, value=kinds[kind])
+    meter.clear(CAUSE)
+    for cause in causes:
+        meter.set(CAUSE, cause, value=1)

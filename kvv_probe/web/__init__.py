@@ -1,0 +1,1 @@
+"""HTTP routes: parse, call, render. None of them changes state."""
