@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import shutil
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -55,29 +56,25 @@ class Journal:
             raise InputError(f"{self.path}: {error.strerror}; fix that, and run again to resume") from None
         self._remember(line)
 
+    def set_aside(self) -> None:
+        """Empties the file, and keeps what it held under another name."""
+        if self.path.stat().st_size:
+            shutil.copy(self.path, self.path.with_suffix(f".{time.time_ns()}.jsonl"))
+            self._file.truncate(0)
+
     def _remember(self, line: Line) -> None:
         self.lines[line.item, line.epoch] = line
 
 
 @contextmanager
-def open_journal(path: Path, *, fresh: bool = False) -> Iterator[Journal]:
-    """With `fresh`, earlier answers are moved aside, and not lost."""
+def open_journal(path: Path) -> Iterator[Journal]:
     with ExitStack() as stack:
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            file = stack.enter_context(_locked(path))
-            if fresh and path.stat().st_size:
-                path.rename(path.with_suffix(f".{time.time_ns()}.jsonl"))
-                file = stack.enter_context(_locked(path))
+            file = stack.enter_context(path.open("a+b", buffering=0))
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise InputError(f"{path}: this run is in progress elsewhere; let it end, or stop it") from None
         except OSError as error:
             raise InputError(f"{path}: {error.strerror}; check state_dir") from None
         yield Journal(path, file)
-
-
-@contextmanager
-def _locked(path: Path) -> Iterator[BinaryIO]:
-    with path.open("a+b", buffering=0) as file:
-        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        yield file

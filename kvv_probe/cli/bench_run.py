@@ -1,0 +1,116 @@
+"""The steps of `bench`: the data, the estimate, pre-flight, the run, and its score."""
+
+import asyncio
+import signal
+import sys
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+import aiohttp
+import click
+from rich.progress import MofNCompleteColumn, Progress
+
+from kvv_probe.benchmarks.dataset import open_dataset
+from kvv_probe.benchmarks.examiner import Examiner, judge_endpoint
+from kvv_probe.benchmarks.journal import open_journal
+from kvv_probe.benchmarks.run import Run, journal_path, retrying
+from kvv_probe.catalog.format import Lane
+from kvv_probe.catalog.target import Target
+from kvv_probe.cli.bench_report import say, show_estimate, show_preflight, show_score, show_unfinished, warn
+from kvv_probe.cli.common import errors
+from kvv_probe.config.benchmarks import BenchmarkName
+from kvv_probe.config.endpoint import Endpoint
+from kvv_probe.errors import InputError
+from kvv_probe.runner.prober import Send
+from kvv_probe.runner.sweep import Sweep
+from kvv_probe.store import database, scores
+from kvv_probe.wire.client import Client, open_session
+
+ITEMS_LEFT = 3
+PREFLIGHT_PROBES = 20
+
+
+@dataclass(frozen=True)
+class Options:
+    limit: int | None
+    epochs: int
+    concurrency: int
+    retries: int
+    data: Path | None
+    preflight: bool
+    restart: bool
+    dry_run: bool
+    yes: bool
+
+
+async def run_benchmark(name: BenchmarkName, target: Target, state_dir: Path, options: Options) -> int:
+    """Returns the exit code."""
+    async with open_session() as session:
+        examiner = _examiner(name, target, session, options.retries)
+        database.connect(state_dir).close()  # Better to learn of a bad state_dir before spending.
+        with errors.status(f"Preparing {name}"):
+            dataset = await open_dataset(
+                name, options.data or target.endpoint.benchmarks.data.get(name), state_dir
+            )
+        with open_journal(journal_path(state_dir, examiner, dataset)) as journal:
+            warn([*target.warnings, *dataset.problems, *journal.problems])
+            if options.restart:
+                journal.lines.clear()
+            run = Run(examiner, dataset, journal, dataset.size(options.limit), options.epochs)
+            show_estimate(run)
+            if options.dry_run:
+                return 0
+            finished = not run.waiting or await _spend(run, session, options)
+    if finished and (score := run.score):
+        with database.opened(state_dir) as db:
+            scores.record_score(db, target.name, name, score)
+        show_score(name, target, score)
+    show_unfinished(run)
+    say(f"Answers are in {journal.path}")
+    return ITEMS_LEFT if run.waiting else 0
+
+
+def _examiner(name: BenchmarkName, target: Target, session: aiohttp.ClientSession, retries: int) -> Examiner:
+    schedule = target.endpoint.benchmarks
+
+    def sender(endpoint: Endpoint) -> Send:
+        return retrying(partial(Client(session, endpoint).chat, timeout=schedule.timeout), retries)
+
+    if name is not BenchmarkName.BEAM:
+        return Examiner(name, target, sender(target.endpoint))
+    if not schedule.judge:
+        raise InputError(f"beam needs a judge: give {target.name} benchmarks.judge, with base_url and model")
+    return Examiner(name, target, sender(target.endpoint), sender(judge_endpoint(schedule.judge)))
+
+
+async def _spend(run: Run, session: aiohttp.ClientSession, options: Options) -> bool:
+    """Whether every item had its turn."""
+    if options.preflight:
+        show_preflight(await _preflight(run.examiner.target, session, options.concurrency))
+    if sys.stdin.isatty() and not options.yes:
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # asyncio's would not end the prompt.
+        click.confirm("Go on?", default=True, abort=True, err=True)
+    if options.restart:
+        run.journal.set_aside()
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    progress = Progress(*columns, console=errors, transient=True, disable=not errors.is_terminal)
+    total = run.items * run.epochs
+    bar = progress.add_task(run.examiner.name, total=total, completed=total - len(run.waiting))
+    running = asyncio.create_task(run.finish(options.concurrency, lambda: progress.advance(bar)))
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, running.cancel)
+    with progress, suppress(asyncio.CancelledError):
+        await running
+    return not (running.cancelled() or run.gave_up)
+
+
+async def _preflight(target: Target, session: aiohttp.ClientSession, concurrency: int) -> Sweep:
+    quick = [probe for probe in target.probes if probe.lane is not Lane.SLOW]
+    chosen = ([probe for probe in quick if probe.lane is Lane.SENTINEL] or quick)[:PREFLIGHT_PROBES]
+    narrowed = replace(target, selection=target.selection.only(chosen.__contains__))
+    sweep = Sweep(narrowed, Client(session, target.endpoint).chat, lambda *_: None)
+    with errors.status("Pre-flight"):
+        await sweep.run(concurrency)
+    return sweep
