@@ -7,20 +7,19 @@ from pathlib import Path
 
 import aiohttp
 import click
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
 from kvv_probe.catalog.catalog import Catalog, load_catalog
 from kvv_probe.catalog.probe import Probe
 from kvv_probe.catalog.providers import expand_providers
 from kvv_probe.catalog.target import Selection, Target, matches, resolve_targets
 from kvv_probe.cli import check_reports, check_summary
-from kvv_probe.cli.common import config_option, console
+from kvv_probe.cli.common import config_option
 from kvv_probe.config.endpoint import EVERY_PROVIDER
 from kvv_probe.config.files import suggest
 from kvv_probe.config.settings import load_settings
 from kvv_probe.errors import InputError
-from kvv_probe.runner.result import Result
 from kvv_probe.runner.sweep import Sweep
+from kvv_probe.telemetry.logs import configure_logs
 from kvv_probe.vocabulary import Verdict
 from kvv_probe.wire.client import Client, open_session
 
@@ -56,6 +55,7 @@ def command(
     Exits 0 if all passed, 1 if something failed, 2 on bad usage or config, and 3 if nothing failed but
     something was inconclusive. After Ctrl-C, what was done is still reported.
     """
+    configure_logs("warning", as_json=False)
     settings = load_settings(config)
     catalog = load_catalog(settings)
     targets = _narrow(_named(resolve_targets(settings, catalog), names), catalog, suites, patterns)
@@ -123,25 +123,11 @@ def _everything(selection: Selection) -> list[Probe]:
 async def _sweep(
     targets: list[Target], session: aiohttp.ClientSession, concurrency: int, verbose: bool
 ) -> list[Sweep]:
-    progress = Progress(
-        TextColumn("{task.description}", markup=False),
-        BarColumn(),
-        MofNCompleteColumn(),
-        TimeElapsedColumn(),
-        console=console,
-        transient=True,
-    )
-    bars = {target.name: progress.add_task(target.name, total=len(target.probes)) for target in targets}
-
-    def on_result(target: Target, result: Result) -> None:
-        progress.advance(bars[target.name])
-        if verbose:
-            check_summary.show_exchanges(target, result)
-
-    sweeps = [Sweep(target, Client(session, target.endpoint).chat, on_result) for target in targets]
-    running = asyncio.gather(*(sweep.run(concurrency) for sweep in sweeps))
-    for number in (signal.SIGINT, signal.SIGTERM):
-        asyncio.get_running_loop().add_signal_handler(number, running.cancel)
-    with progress, suppress(asyncio.CancelledError):
-        await running
+    with check_summary.showing_progress(targets, verbose=verbose) as on_result:
+        sweeps = [Sweep(target, Client(session, target.endpoint).chat, on_result) for target in targets]
+        running = asyncio.gather(*(sweep.run(concurrency) for sweep in sweeps))
+        for number in (signal.SIGINT, signal.SIGTERM):
+            asyncio.get_running_loop().add_signal_handler(number, running.cancel)
+        with suppress(asyncio.CancelledError):
+            await running
     return sweeps

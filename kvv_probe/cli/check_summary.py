@@ -2,9 +2,11 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 
 from rich import box
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.table import Column, Table
 from rich.text import Text
 
@@ -22,6 +24,7 @@ from kvv_probe.wire.exchange import Exchange
 STYLES = {Verdict.PASS: "green", Verdict.FAIL: "red", Verdict.INCONCLUSIVE: "yellow", Verdict.SKIPPED: "dim"}
 HEADLINES = {Verdict.PASS: "PASSED", Verdict.FAIL: "FAILED", Verdict.INCONCLUSIVE: "INCONCLUSIVE"}
 FINDINGS_SHOWN = 3
+PROBES_PER_LOG_LINE = 50
 
 
 def show_estimate(targets: Sequence[Target]) -> None:
@@ -34,13 +37,33 @@ def show_estimate(targets: Sequence[Target]) -> None:
             _say(f"warning: {warning}", "yellow")
 
 
-def show_exchanges(target: Target, result: Result) -> None:
-    if not result.exchanges:
-        return
-    _say(f"\n{target.name} {result.probe.id}: {result.verdict}", f"bold {STYLES[result.verdict]}")
-    for kind, exchanges in (("request", result.exchanges), ("control", result.controls)):
-        for number, exchange in enumerate(exchanges, 1):
-            _show_exchange(f"{kind} {number}", exchange)
+@contextmanager
+def showing_progress(
+    targets: Sequence[Target], *, verbose: bool
+) -> Iterator[Callable[[Target, Result], None]]:
+    """Yields what to call with each result. A CI log, which can hold no bar, gets a line now and then."""
+    columns = (
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        MofNCompleteColumn(),
+        TimeElapsedColumn(),
+    )
+    progress = Progress(*columns, console=console, transient=True, disable=not console.is_interactive)
+    bars = {target.name: progress.add_task(target.name, total=len(target.probes)) for target in targets}
+    done: Counter[str] = Counter()
+
+    def on_result(target: Target, result: Result) -> None:
+        done[target.name] += 1
+        progress.advance(bars[target.name])
+        if not result.exchanges:
+            return
+        if verbose:
+            _show_exchanges(target, result)
+        elif progress.disable and done[target.name] % PROBES_PER_LOG_LINE == 0:
+            _say(f"{target.name}: {done[target.name]} of {len(target.probes)} probes done")
+
+    with progress:
+        yield on_result
 
 
 def show_results(sweeps: Sequence[Sweep]) -> None:
@@ -58,6 +81,13 @@ def show_results(sweeps: Sequence[Sweep]) -> None:
     _say(f"\n{HEADLINES[verdict]}: {tally}", f"bold {STYLES[verdict]}")
     if verdict is Verdict.FAIL:
         _say("To see a probe's requests and raw replies, add: --probe ID --verbose")
+
+
+def _show_exchanges(target: Target, result: Result) -> None:
+    _say(f"\n{target.name} {result.probe.id}: {result.verdict}", f"bold {STYLES[result.verdict]}")
+    for kind, exchanges in (("request", result.exchanges), ("control", result.controls)):
+        for number, exchange in enumerate(exchanges, 1):
+            _show_exchange(f"{kind} {number}", exchange)
 
 
 def _show_exchange(title: str, exchange: Exchange) -> None:
@@ -121,4 +151,6 @@ def _describe(cost: Cost, endpoint: Endpoint) -> str:
 
 
 def _say(text: str, style: str | None = None) -> None:
-    console.print(printable(text), style=style, soft_wrap=True)
+    # Rich exits once its pipe is closed, as by `head`. The reports and the exit code are still wanted.
+    with suppress(SystemExit):
+        console.print(printable(text), style=style, soft_wrap=True)
