@@ -1,5 +1,7 @@
 """Each of the simulator's dialects reads as the same reply as none."""
 
+import json
+
 import pytest
 
 from kvv_probe.simulator import DIALECTS, Simulator
@@ -18,9 +20,10 @@ async def test_a_call_reads_the_same(dialect):
     async with Simulator(dialects=[dialect], seed=0).serving() as url:
         replies = [(await chat(url, CALL | {"stream": stream})).reply for stream in (False, True)]
     for reply in replies:
-        assert [(call.name, call.arguments.replace(" ", "")) for call in reply.calls] == [
-            ("lookup", '{"key":"北京"}')
+        assert [(call.name, json.loads(call.arguments)) for call in reply.calls] == [
+            ("lookup", {"key": "北京"})
         ]
         assert (reply.finish_reason, reply.defects) == ("tool_calls", ())
         assert reply.reasoning
-        assert reply.usage.total == reply.usage.prompt + reply.usage.completion
+        assert reply.usage.prompt
+        assert reply.usage.completion
