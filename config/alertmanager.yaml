@@ -1,0 +1,22 @@
+# An Alertmanager config that pages once for each fault. It suits the alerts of prometheus-rules.yaml,
+# and those that kvv-probe posts itself. Do not also set `alerting.pagerduty`, or you are paged twice.
+route:
+  receiver: nobody
+  # One PagerDuty alert for each group. With no pod or instance here, replicas share a page.
+  group_by: [alertname, target]
+  group_wait: 10s
+  group_interval: 1m
+  repeat_interval: 24h
+  routes:
+    - matchers: ['alertname =~ "KvvProbe.*"', 'severity =~ "critical|error"']
+      receiver: pagerduty
+
+receivers:
+  - name: nobody  # Warnings and notices. Add your chat here.
+  - name: pagerduty
+    pagerduty_configs:
+      - routing_key_file: /etc/alertmanager/secrets/pagerduty/routing-key
+        description: '{{ (index .Alerts 0).Annotations.summary }}'
+        severity: '{{ or .CommonLabels.severity "critical" }}'
+        source: '{{ or .CommonLabels.target "kvv-probe" }}'
+        class: '{{ .CommonLabels.alertname }}'

@@ -1,0 +1,272 @@
+"""The probable cause of an incident: the first rule in a table that fits the evidence."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from enum import StrEnum, auto
+from sqlite3 import Connection
+from typing import NamedTuple
+
+from kvv_probe.alerts.text import clock, one_line
+from kvv_probe.drift.gauge import Gauge, Scope
+from kvv_probe.drift.incident import TOGETHER_INTERVALS, Incident, Kind
+from kvv_probe.drift.monitor import Monitor
+from kvv_probe.store import outbox
+from kvv_probe.vocabulary import WARNING_SIGNALS, Reason, Signal
+
+FEWEST_TO_BLAME_US = 3
+MAIN_SHARE = 0.25  # Of the failures; a rarer reason is taken for a stray.
+PARTIAL_RATE = 0.75
+
+
+class CauseName(StrEnum):
+    """Each is a metric's label value, and a section of the runbook."""
+
+    OUR_SIDE = auto()
+    OUR_KEY = auto()
+    OUR_BALANCE = auto()
+    RATE_LIMIT = auto()
+    MODEL_GONE = auto()
+    OUTAGE = auto()
+    ROUTING = auto()
+    TOOL_PARSER = auto()
+    REASONING_PARSER = auto()
+    THINKING_DROPPED = auto()
+    CONTEXT_CUT = auto()
+    VISION_PATH = auto()
+    PREFIX_CACHE = auto()
+    MIXED_BACKENDS = auto()
+    CHAT_TEMPLATE = auto()
+    STREAMING = auto()
+    CONSTRAINED_DECODING = auto()
+    REQUEST_HANDLING = auto()
+    WEIGHTS = auto()
+    DEPLOYMENT_CHANGED = auto()
+    UNKNOWN = auto()
+
+
+class Cause(NamedTuple):
+    name: CauseName
+    text: str
+
+
+NO_RULE_FITS = Cause(CauseName.UNKNOWN, "No known cause fits the evidence")
+
+
+@dataclass(frozen=True)
+class Clues:
+    kind: Kind
+    reasons: Counter[Reason]
+    streamed_only: bool
+    counts_moved: bool
+    counts_mixed: bool
+    fingerprint_moved: bool
+    everywhere: bool = False
+    change: str = ""
+
+    def show(self, *reasons: Reason) -> bool:
+        return sum(self.reasons[reason] for reason in reasons) >= MAIN_SHARE * self.reasons.total() > 0
+
+
+class Rule(NamedTuple):
+    name: CauseName
+    text: str
+    fits: Callable[[Clues], bool]
+
+
+def _showing(reasons: str) -> Callable[[Clues], bool]:
+    listed = [Reason(reason) for reason in reasons.split()]
+    return lambda clues: clues.show(*listed)
+
+
+# Reasons that point at one part come before those that many faults give.
+RULES = (
+    Rule(
+        CauseName.OUR_SIDE,
+        "Probably our side (network, proxy, config or probes): every endpoint began to fail at once",
+        lambda clues: clues.everywhere,
+    ),
+    Rule(CauseName.OUR_BALANCE, "Probably our balance or quota is spent", _showing("no_balance")),
+    Rule(CauseName.OUR_KEY, "Probably our key was revoked or has expired", _showing("bad_key")),
+    Rule(CauseName.RATE_LIMIT, "Probably a rate limit, or an overloaded provider", _showing("rate_limited")),
+    Rule(CauseName.MODEL_GONE, "Probably the model was withdrawn or renamed", _showing("not_found")),
+    Rule(
+        CauseName.OUTAGE,
+        "Probably an outage at the provider, or on the way to it",
+        lambda clues: clues.kind is Kind.UNAVAILABLE,
+    ),
+    Rule(
+        CauseName.ROUTING,
+        "Probably the gateway no longer keeps to the pinned provider",
+        _showing("wrong_provider"),
+    ),
+    Rule(
+        CauseName.TOOL_PARSER,
+        "Probably the tool parser is off or wrong: calls arrive as text",
+        _showing("call_in_content"),
+    ),
+    Rule(
+        CauseName.TOOL_PARSER,
+        "Probably the tool parser is off or crashing: tool requests get 500 while plain chat works",
+        lambda clues: clues.show(Reason.PERSISTENT_SERVER_ERROR),
+    ),
+    Rule(
+        CauseName.REASONING_PARSER,
+        "Probably the reasoning parser is off or wrong: reasoning and answer are not told apart",
+        _showing("reasoning_in_content answer_in_reasoning call_in_reasoning"),
+    ),
+    Rule(
+        CauseName.THINKING_DROPPED,
+        "Probably a gateway drops the thinking settings, or the reasoning itself",
+        _showing("thinking_ignored reasoning_missing reasoning_dropped"),
+    ),
+    Rule(CauseName.CONTEXT_CUT, "Probably the context window was cut", _showing("context_truncated")),
+    Rule(CauseName.VISION_PATH, "Probably images no longer reach the model", _showing("image_dropped")),
+    Rule(
+        CauseName.PREFIX_CACHE,
+        "Probably the prefix cache is off or corrupt",
+        _showing("cache_corrupt cache_missed"),
+    ),
+    Rule(
+        CauseName.MIXED_BACKENDS,
+        "Probably mixed backends, some with another chat template: one prompt has two token counts",
+        lambda clues: clues.counts_mixed,
+    ),
+    Rule(
+        CauseName.CHAT_TEMPLATE,
+        "Probably the chat template changed: fixed prompts have new token counts",
+        lambda clues: clues.counts_moved,
+    ),
+    Rule(
+        CauseName.CHAT_TEMPLATE,
+        "Probably the chat template changed: part of the request does not reach the model",
+        _showing("message_dropped tool_result_lost schema_hidden foreign_call_ids"),
+    ),
+    Rule(
+        CauseName.STREAMING,
+        "Probably the streaming path of the parser or gateway: unstreamed replies are fine",
+        lambda clues: clues.streamed_only or clues.show(Reason.CALL_INDEX_REUSED, Reason.ARGUMENTS_REPEATED),
+    ),
+    Rule(
+        CauseName.TOOL_PARSER,
+        "Probably the tool parser swallows calls, or else the chat template leaves the tools out",
+        _showing("empty_tool_calls"),
+    ),
+    Rule(
+        CauseName.TOOL_PARSER,
+        "Probably the tool parser is wrong: calls arrive damaged",
+        _showing(
+            "arguments_not_string arguments_not_json arguments_truncated wrong_argument_type bad_call_id"
+        ),
+    ),
+    Rule(
+        CauseName.CONSTRAINED_DECODING,
+        "Probably constrained decoding is off or broken",
+        _showing(
+            "schema_violation format_ignored tool_choice_ignored format_blocks_tools undeclared_tool"
+            " endless_whitespace"
+        ),
+    ),
+    Rule(
+        CauseName.REQUEST_HANDLING,
+        "Probably a gateway or API layer now treats request fields differently",
+        _showing(
+            "not_rejected request_rejected replay_rejected token_cap_ignored cut_below_cap stop_mishandled"
+            " stream_flag_ignored parallel_flag_ignored sampling_collapsed"
+        ),
+    ),
+    Rule(
+        CauseName.WEIGHTS,
+        "Probably the weights, their quantisation or the kernels changed",
+        lambda clues: clues.fingerprint_moved or clues.show(Reason.DEGENERATE_OUTPUT),
+    ),
+    Rule(CauseName.DEPLOYMENT_CHANGED, "Probably a new deployment", lambda clues: bool(clues.change)),
+)
+
+
+def probable_cause(
+    incident: Incident, monitor: Monitor | None = None, fleet: Sequence[Monitor] = ()
+) -> Cause:
+    """The incident alone will do. Its monitor and the fleet add what else was going on."""
+    if not incident.symptoms:
+        return NO_RULE_FITS
+    clues = _clues(incident)
+    if monitor:
+        clues = _in_context(clues, incident, monitor, fleet)
+    for name, text, fits in RULES:
+        if fits(clues):
+            return Cause(name, f"{text}; {clues.change}" if clues.change else text)
+    return NO_RULE_FITS
+
+
+def stored_cause(db: Connection, incident: Incident) -> Cause:
+    """The cause that the page gave."""
+    found = outbox.cause(db, incident.id)
+    return Cause(CauseName(found[0]), found[1]) if found else probable_cause(incident)
+
+
+def _clues(incident: Incident) -> Clues:
+    symptoms = incident.symptoms
+    shifted = [
+        s for s in symptoms if s.signal is Signal.PROMPT_TOKENS and Reason.PROMPT_TOKENS_SHIFTED in s.reasons
+    ]
+    return Clues(
+        kind=incident.kind,
+        reasons=incident_reasons(incident),
+        streamed_only=all(symptom.only is Scope.STREAMED for symptom in symptoms[:1]),
+        counts_moved=bool(shifted),
+        counts_mixed=bool(shifted) and all(s.after.failure_rate < PARTIAL_RATE for s in shifted),
+        fingerprint_moved=any(symptom.signal is Signal.FINGERPRINT for symptom in symptoms),
+    )
+
+
+def incident_reasons(incident: Incident) -> Counter[Reason]:
+    """One failure feeds several symptoms, so each reason's highest count is taken."""
+    counts: Counter[Reason] = Counter()
+    for symptom in incident.symptoms:
+        counts |= Counter(symptom.reasons)
+    return counts
+
+
+def _in_context(clues: Clues, incident: Incident, monitor: Monitor, fleet: Sequence[Monitor]) -> Clues:
+    lately = incident.since - TOGETHER_INTERVALS * monitor.how.interval
+    recounted = [
+        record.gauge
+        for record in monitor.state.records.values()
+        if record.last_failure is Reason.PROMPT_TOKENS_SHIFTED and record.gauge.recent.bad
+    ]
+    shifts = [symptom for shift in monitor.ledger.of_kind(Kind.SHIFT) for symptom in shift.active]
+    is_regression = incident.kind is Kind.REGRESSION
+    return replace(
+        clues,
+        counts_moved=clues.counts_moved or (is_regression and any(gauge.evidence for gauge in recounted)),
+        # A partial rate also comes of a template that changes only some prompts. A mix goes both ways on one.
+        counts_mixed=clues.counts_moved and any(gauge.last_good_at > incident.since for gauge in recounted),
+        fingerprint_moved=clues.fingerprint_moved
+        or any(symptom.signal is Signal.FINGERPRINT and symptom.since >= lately for symptom in shifts),
+        everywhere=incident.kind in (Kind.REGRESSION, Kind.UNAVAILABLE)
+        and len(fleet) >= FEWEST_TO_BLAME_US
+        and len({other.target.endpoint.host for other in fleet}) > 1
+        and all(_is_troubled(other, incident.kind, lately) for other in fleet),
+        change=_change(monitor, lately),
+    )
+
+
+def _is_troubled(monitor: Monitor, kind: Kind, since: float) -> bool:
+    def is_alike(gauge: Gauge) -> bool:
+        if kind is Kind.UNAVAILABLE:
+            return gauge.scope is Scope.OUTAGE
+        return gauge.signal not in (*WARNING_SIGNALS, Signal.AVAILABILITY)
+
+    gauges = [*monitor.state.gauges.values(), *(record.gauge for record in monitor.alerted.values())]
+    return any(incident.since >= since for incident in monitor.ledger.of_kind(kind)) or any(
+        gauge.suspect and is_alike(gauge) for gauge in gauges
+    )
+
+
+def _change(monitor: Monitor, since: float) -> str:
+    return "; ".join(
+        f"the {what} changed to {one_line(identity.values[-1], 80)} at {clock(identity.announced_at)}"
+        for what, identity in monitor.state.identities.items()
+        if identity.announced_at and identity.announced_at >= since
+    )

@@ -1,0 +1,68 @@
+"""One attempt to reach a receiver, and the count of such attempts."""
+
+import asyncio
+from enum import StrEnum, auto
+from typing import NamedTuple
+
+import aiohttp
+from aiohttp.http_exceptions import HttpProcessingError
+
+from kvv_probe.alerts.text import one_line
+from kvv_probe.telemetry.meter import Family, Meter
+from kvv_probe.wire.client import parse_retry_after
+
+TIMEOUT_SECONDS = 10
+KEPT_BYTES = 4096
+_TRY_AGAIN = (408, 425, 429)
+
+DELIVERIES = Family(
+    "kvv_probe_deliveries_total",
+    "counter",
+    "Attempts to notify: delivered, failed (and tried again), or refused for good.",
+    ("receiver", "outcome"),
+)
+PENDING = Family(
+    "kvv_probe_notifications_pending",
+    "gauge",
+    "Notifications that wait for their receiver. Silenced ones do not count.",
+    ("receiver",),
+)
+
+
+class Outcome(StrEnum):
+    DELIVERED = auto()
+    FAILED = auto()
+    REFUSED = auto()
+
+
+class Attempt(NamedTuple):
+    outcome: Outcome
+    problem: str = ""
+    retry_after: float | None = None
+
+
+async def attempt(session: aiohttp.ClientSession, url: str, body: object = None) -> Attempt:
+    """A POST of the body, or else a GET. A redirect is not followed, as it would hand on the key."""
+    method = "GET" if body is None else "POST"
+    try:
+        async with (
+            asyncio.timeout(TIMEOUT_SECONDS),
+            session.request(method, url, json=body, allow_redirects=False) as response,
+        ):
+            if 200 <= response.status < 300:
+                return Attempt(Outcome.DELIVERED)
+            answer = (await response.content.read(KEPT_BYTES)).decode(errors="replace")
+    except TimeoutError:
+        return Attempt(Outcome.FAILED, f"no answer in {TIMEOUT_SECONDS} s")
+    except (aiohttp.ClientError, HttpProcessingError, OSError, ValueError) as error:
+        return Attempt(Outcome.FAILED, one_line(str(error) or type(error).__name__, 300))
+    return Attempt(
+        Outcome.FAILED if response.status >= 500 or response.status in _TRY_AGAIN else Outcome.REFUSED,
+        one_line(f"HTTP {response.status} {answer}", 300),
+        parse_retry_after(response.headers.get("Retry-After")),
+    )
+
+
+def start_at_zero(meter: Meter, receiver: str) -> None:
+    for outcome in Outcome:
+        meter.add(DELIVERIES, receiver, outcome, amount=0)

@@ -1,0 +1,124 @@
+"""What a page says, whoever receives it."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from kvv_probe.alerts.cause import Cause, CauseName, incident_reasons
+from kvv_probe.alerts.text import clock, date_and_time, one_line
+from kvv_probe.config.settings import Settings
+from kvv_probe.drift.gauge import Scope
+from kvv_probe.drift.incident import Ending, Incident, Kind, Symptom
+from kvv_probe.drift.tally import Tally
+from kvv_probe.vocabulary import Severity
+
+MAX_HEADLINE = 400
+MAX_SUMMARY = 1024
+SYMPTOMS_SHOWN = 5
+REASONS_SHOWN = 3
+_ENDINGS = {
+    Ending.RECOVERED: "Recovered",
+    Ending.ACCEPTED: "Accepted as the new baseline",
+    Ending.RECONFIGURED: "Closed by a config change",
+}
+
+
+@dataclass(frozen=True)
+class Page:
+    """Every text is one line, free of secrets. Its field names are part of the stored format."""
+
+    event: Literal["opened", "closed"]
+    id: str
+    target: str
+    kind: Kind
+    severity: Severity
+    summary: str
+    cause: CauseName
+    opened_at: float
+    closed_at: float | None = None
+    signal: str = ""
+    details: dict[str, str] = field(default_factory=dict)
+    links: dict[str, str] = field(default_factory=dict)
+
+
+def alert_name(kind: Kind) -> str:
+    """The same as in the Prometheus rules. In lower case, it is an anchor in the runbook."""
+    return f"KvvProbe{kind.title()}"
+
+
+def headline(incident: Incident) -> str:
+    """What the incident began with, in one line."""
+    story = describe(incident.symptoms[0]) if incident.symptoms else incident.note
+    return one_line(f"{incident.target}: {story}", MAX_HEADLINE)
+
+
+def describe(symptom: Symptom) -> str:
+    title, since = symptom.signal.title_text, f"since {clock(symptom.since)}"
+    failed = f"{symptom.after.bad:.0f} of {symptom.after.total:.0f}"
+    fell = f"fell from {_percent(symptom.before)} to" if symptom.before.total else "fell to"
+    rates = f"{fell} {_percent(symptom.after)} {since}"
+    match symptom.scope:
+        case Scope.OUTAGE:
+            return f"unavailable {since}, {failed} probes got no answer"
+        case Scope.ACCOUNT:
+            return f"our key or balance is refused {since}, on {failed} probes"
+        case Scope.FLOOR:
+            floor = f"under its floor of {symptom.floor or 0:.0%}"
+            story = f"{title} is at {_percent(symptom.after)} {since}, {floor}"
+        case Scope.PROBE:
+            return f"{title} on the probe {symptom.subject} {rates}"
+        case Scope.SAMPLE:
+            return f"{title} on {symptom.subject} {rates}"
+        case Scope.SHIFT:
+            subject = f" ({symptom.subject})" if symptom.subject else ""
+            change = rates if symptom.after.total else f"changed at {clock(symptom.since)}"
+            return f"{title}{subject} {change}" + (f": {symptom.note}" if symptom.note else "")
+        case Scope.STREAMED | Scope.UNSTREAMED if symptom.only is not symptom.scope:
+            return f"{title} {rates} (the rates are for {symptom.scope} replies)"
+        case _:
+            story = f"{title} {rates}"
+    return f"{story}, {symptom.only} replies only" if symptom.only else story
+
+
+def commonest_reasons(incident: Incident) -> str:
+    counts = incident_reasons(incident).most_common(REASONS_SHOWN)
+    return "; ".join(f"{reason} x{count} ({reason.meaning})" for reason, count in counts)
+
+
+def write_page(incident: Incident, cause: Cause, settings: Settings) -> Page:
+    summary = headline(incident)
+    if incident.ending:
+        summary = f"{_ENDINGS[incident.ending]} at {clock(incident.closed_at or 0)}. It was: {summary}"
+    elif cause.name is not CauseName.UNKNOWN or incident.kind is Kind.REGRESSION:
+        summary = f"{summary.rstrip('.')}. {cause.text}."
+    section = alert_name(incident.kind).lower() if cause.name is CauseName.UNKNOWN else cause.name
+    site = (settings.web.public_url or "").rstrip("/")
+    runbook = settings.alerting.runbook_url or (site and f"{site}/runbook")
+    links = {
+        "Evidence": site and f"{site}/incidents/{incident.id}",
+        "Runbook": runbook and f"{runbook.partition('#')[0]}#{section}",
+    }
+    details = {
+        "Since": date_and_time(incident.since),
+        "Reasons": commonest_reasons(incident),
+        "Also": "; ".join(map(describe, incident.symptoms[1:SYMPTOMS_SHOWN])),
+        "Evidence": f"kvv-probe report {incident.id}",
+        "Runbook": f"docs/runbook.md, section {section}",
+    }
+    return Page(
+        event="closed" if incident.ending else "opened",
+        id=incident.id,
+        target=incident.target,
+        kind=incident.kind,
+        severity=incident.severity,
+        summary=one_line(summary, MAX_SUMMARY),
+        cause=cause.name,
+        opened_at=incident.opened_at,
+        closed_at=incident.closed_at,
+        signal=incident.symptoms[0].signal if incident.symptoms else "",
+        details={key: one_line(text, 600) for key, text in details.items() if text and not links.get(key)},
+        links={key: url for key, url in links.items() if url},
+    )
+
+
+def _percent(tally: Tally) -> str:
+    return f"{1 - tally.failure_rate:.0%}"

@@ -1,0 +1,23 @@
+"""One module for each kind of receiver. Each turns a page into a request, and sends nothing itself."""
+
+from functools import partial
+
+from kvv_probe.alerts.receivers import alertmanager, pagerduty, slack, webhook
+from kvv_probe.alerts.receivers.receiver import Receiver
+from kvv_probe.config.alerting import Alerting
+
+
+def configured(alerting: Alerting) -> list[Receiver]:
+    found = []
+    if duty := alerting.pagerduty:
+        found.append(Receiver("pagerduty", duty.min_severity, partial(pagerduty.post, duty)))
+    if manager := alerting.alertmanager:
+        for number, url in enumerate(manager.replicas, start=1):
+            name = "alertmanager" if number == 1 else f"alertmanager-{number}"
+            post = partial(alertmanager.post, url, manager.labels)
+            found.append(Receiver(name, manager.min_severity, post, forgets=True))
+    if hook := alerting.slack:
+        found.append(Receiver("slack", hook.min_severity, partial(slack.post, hook.address)))
+    if hook := alerting.webhook:
+        found.append(Receiver("webhook", hook.min_severity, partial(webhook.post, hook.address)))
+    return found

@@ -1,0 +1,19 @@
+"""What the outbox knows of a receiver."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from kvv_probe.alerts.page import Page
+from kvv_probe.vocabulary import Json, Severity
+
+
+class Post(NamedTuple):
+    url: str
+    body: Json | list[Json]
+
+
+class Receiver(NamedTuple):
+    name: str
+    min_severity: Severity
+    post: Callable[[Page], Post]
+    forgets: bool = False  # It drops an alert that is not sent again and again.

@@ -1,0 +1,24 @@
+"""Wording that pages, causes and tickets share."""
+
+from datetime import UTC, datetime
+
+from kvv_probe.config.secrets import redact
+
+
+def one_line(text: str, limit: int) -> str:
+    """Without secrets, with control characters spelled out, and no longer than `limit`."""
+    line = " ".join(redact(text).split())
+    line = "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in line[: limit + 1])
+    return line if len(line) <= limit else f"{line[: limit - 1]}…"
+
+
+def clock(at: float) -> str:
+    return f"{datetime.fromtimestamp(at, UTC):%H:%M} UTC"
+
+
+def date_and_time(at: float) -> str:
+    return f"{datetime.fromtimestamp(at, UTC):%Y-%m-%d %H:%M:%S} UTC"
+
+
+def rfc3339(at: float) -> str:
+    return datetime.fromtimestamp(at, UTC).isoformat(timespec="milliseconds")

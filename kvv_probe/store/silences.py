@@ -1,0 +1,36 @@
+"""Maintenance windows. Commands write them, and the daemon looks before it sends a page."""
+
+from sqlite3 import Connection
+from typing import NamedTuple
+
+SCHEMA = """
+CREATE TABLE IF NOT EXISTS silences (target TEXT PRIMARY KEY, until REAL NOT NULL, comment TEXT NOT NULL);
+"""
+EVERY_TARGET = "*"
+
+
+class Silence(NamedTuple):
+    target: str
+    until: float
+    comment: str = ""
+
+    def covers(self, target: str, now: float) -> bool:
+        """A gateway's entry covers the providers that it expands to, which are named `entry/provider`."""
+        return now < self.until and (
+            self.target == EVERY_TARGET or f"{target}/".startswith(f"{self.target}/")
+        )
+
+
+def add(db: Connection, silence: Silence) -> None:
+    """Replaces an earlier one of the same target."""
+    db.execute("INSERT OR REPLACE INTO silences VALUES (?, ?, ?)", silence)
+
+
+def lift(db: Connection, target: str) -> None:
+    db.execute("DELETE FROM silences WHERE target = ?", (target,))
+
+
+def active(db: Connection, now: float) -> list[Silence]:
+    return [
+        Silence(*row) for row in db.execute("SELECT * FROM silences WHERE until > ? ORDER BY target", (now,))
+    ]
