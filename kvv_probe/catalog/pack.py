@@ -119,7 +119,8 @@ def _step_problem(step: Step, earlier: list[Step]) -> str | None:
     if not any("tools" in holder for holder in (step.request, *step.messages)):
         for call in step.expect.calls or ():
             if call.name not in offered:
-                return f"expects a call to {call.name}, which is not among its tools; {suggest(call.name, offered)}"
+                hint = suggest(call.name, offered)
+                return f"expects a call to {call.name}, which is not among its tools; {hint}"
     return None
 
 

@@ -1,12 +1,16 @@
 """Free checks on tool calls: their names, ids and arguments, and the request's say in them."""
 
 import json
+import re
 from collections.abc import Iterator
 
 from kvv_probe.checks import schema
 from kvv_probe.checks.case import Case
 from kvv_probe.checks.finding import Finding, quote
 from kvv_probe.vocabulary import Reason
+
+# An object opens where no nested one could.
+_RESTART = re.compile(r'[^:\[,\s]\s?\{\s*["}]')
 
 
 def announced_calls_exist(case: Case) -> Iterator[Finding]:
@@ -45,7 +49,7 @@ def calls_are_well_formed(case: Case) -> Iterator[Finding]:
 
 
 def _unparsed(case: Case, text: str) -> Finding:
-    if _restarts(text):
+    if _RESTART.search(text):
         reason = Reason.ARGUMENTS_REPEATED
     elif not _stops_early(text):
         reason = Reason.ARGUMENTS_NOT_JSON
@@ -54,15 +58,6 @@ def _unparsed(case: Case, text: str) -> Finding:
     else:
         reason = Reason.ARGUMENTS_TRUNCATED
     return Finding(reason, "arguments that are one JSON object", quote(text, around=len(text)))
-
-
-def _restarts(text: str) -> bool:
-    """Whether the opening, up to the first colon, comes again where no nested object could."""
-    opening = text[: text.find(":") + 1] or "{"
-    pieces = text.split(opening)[1:-1]
-    return text.startswith(("{{", '{"{')) or any(
-        not piece.rstrip().endswith((":", "[", ",")) for piece in pieces
-    )
 
 
 def _stops_early(text: str) -> bool:

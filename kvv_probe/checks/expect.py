@@ -58,7 +58,7 @@ class Expect(Section):
     reason: Reason | None = None
     """What to call a mismatch, where the probe knows better than `wrong_answer`."""
     reason_covers: tuple[Reason, ...] = ()
-    """Findings of the free checks that `reason` explains too."""
+    """More specific reasons, such as `missing_call`, that `reason` explains too."""
 
     @field_validator("reason")
     @classmethod

@@ -1,7 +1,7 @@
 """Checks of a reply against its probe's `expect` section."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from typing import Any
 
@@ -28,21 +28,28 @@ def calls(case: Case) -> Iterator[Finding]:
         yield Finding(
             Reason.UNEXPECTED_CALL, f"calls to {quote(wanted_names)}" if wanted else "no call", quote(names)
         )
-    elif names != wanted_names if case.expect.in_order else sorted(names) != sorted(wanted_names):
+    elif sorted(names) != sorted(wanted_names):
         yield Finding(Reason.WRONG_TOOL, f"calls to {quote(wanted_names)}", quote(names))
-    else:
-        unmatched = [(name, arguments or {}) for name, arguments in zip(names, case.arguments, strict=True)]
-        # Calls with dictated arguments choose first, so that a laxer one cannot take their match.
-        for call in (
-            wanted if case.expect.in_order else sorted(wanted, key=lambda call: call.arguments is None)
-        ):
-            candidates = (
-                unmatched[:1] if case.expect.in_order else [c for c in unmatched if c[0] == call.name]
-            )
-            made = next((c for c in candidates if not _argument_finding(call, c[1])), candidates[0])
-            unmatched.remove(made)
-            if finding := _argument_finding(call, made[1]):
-                yield finding
+    elif wrong := list(_argument_findings(case, wanted)):
+        yield from wrong
+    elif case.expect.in_order:
+        made = list(zip(names, case.arguments, strict=True))
+        for call, (name, sent) in zip(wanted, made, strict=True):
+            if name != call.name or _argument_finding(call, sent or {}):
+                yield Finding(Reason.WRONG_TOOL, "the calls in the order asked", quote(made))
+                break
+
+
+def _argument_findings(case: Case, wanted: Sequence[ExpectedCall]) -> Iterator[Finding]:
+    """Pairs each expected call with one that was made, in any order."""
+    unmatched = [(call.name, sent or {}) for call, sent in zip(case.reply.calls, case.arguments, strict=True)]
+    # Calls with dictated arguments choose first, so that a laxer one cannot take their match.
+    for call in sorted(wanted, key=lambda call: call.arguments is None):
+        candidates = [made for made in unmatched if made[0] == call.name]
+        made = next((each for each in candidates if not _argument_finding(call, each[1])), candidates[0])
+        unmatched.remove(made)
+        if finding := _argument_finding(call, made[1]):
+            yield finding
 
 
 def _argument_finding(call: ExpectedCall, sent: Json) -> Finding | None:

@@ -45,7 +45,6 @@ VAGUE_REASONS = frozenset(
         Reason.WRONG_ANSWER,
         Reason.WRONG_ARGUMENTS,
         Reason.WRONG_TOOL,
-        Reason.MISSING_CALL,
         Reason.EMPTY_REPLY,
         Reason.PROMPT_TOKENS_WRONG,
     }
@@ -69,7 +68,8 @@ def judge(case: Case) -> Judgement:
     unmet = _run(OTHER_EXPECTATIONS if blind else ANSWER_CHECKS + OTHER_EXPECTATIONS, case)
     free = _run(FREE_CHECKS, case)
     if named := case.expect.reason:
-        unmet = tuple(replace(each, reason=named) if each.reason in VAGUE_REASONS else each for each in unmet)
+        covered = VAGUE_REASONS.union(case.expect.reason_covers)
+        unmet = tuple(replace(each, reason=named) if each.reason in covered else each for each in unmet)
         # The symptom stays behind its cause, as other signals count it.
         if free and free[0].reason in case.expect.reason_covers:
             free = (replace(free[0], reason=named), *free)

@@ -7,7 +7,7 @@ from fractions import Fraction
 from typing import Any
 
 import regex
-from jsonschema import Draft202012Validator, SchemaError, ValidationError, validators
+from jsonschema import Draft202012Validator, FormatChecker, SchemaError, ValidationError, validators
 from jsonschema.exceptions import best_match
 from referencing import Registry
 from referencing.exceptions import Unresolvable
@@ -38,13 +38,11 @@ def violation(schema: Any, value: Any) -> ValidationError | None:
 def vet(schema: Any) -> None:
     """Raises UnusableSchemaError for what would only fail later, on some reply."""
     try:
-        Draft202012Validator.check_schema(schema, format_checker=None)
+        Draft202012Validator.check_schema(schema, format_checker=FormatChecker(formats=()))
         for part in _subschemas(schema):
             _vet_part(part, schema)
     except SchemaError as error:
         raise UnusableSchemaError(f"not a valid JSON Schema at {error.json_path}: {error.message}") from None
-    except regex.error as error:
-        raise UnusableSchemaError(f"bad pattern {error.pattern!r}: {error.msg}") from None
     except RecursionError:
         raise UnusableSchemaError("the schema is nested too deeply") from None
 
@@ -53,9 +51,12 @@ def _vet_part(part: dict[str, Any], schema: Any) -> None:
     if isinstance(reference := part.get("$ref"), str):
         if not reference.startswith("#"):
             raise UnusableSchemaError(f"$ref {reference} is remote and never fetched; move it into $defs")
-        violation({**schema, "$ref": reference}, None)
-    if isinstance(part.get("pattern"), str):
-        regex.compile(part["pattern"])
+        violation(schema if reference == "#" else {**schema, "$ref": reference}, None)
+    if isinstance(pattern := part.get("pattern"), str):
+        try:
+            regex.compile(pattern)
+        except regex.error as error:
+            raise UnusableSchemaError(f"bad pattern {pattern!r}: {error}") from None
 
 
 def _subschemas(schema: Any) -> Iterator[dict[str, Any]]:

@@ -31,12 +31,19 @@ def leaked_markup(case: Case) -> Iterator[Finding]:
         ),
     )
     for reason, markers, part in leaks:
-        # A reply that the cap cut short may end in the first half of a marker.
-        text = case.texts[part][:-HALF_MARKER_LENGTH] if case.cut else case.texts[part]
+        text = _before_the_cut(case, part) if case.cut else case.texts[part]
         for marker in markers if text else ():
             if marker in text and not case.was_sent(marker):
                 yield Finding(reason, f"no {marker} in the {part}", quote(text, around=text.index(marker)))
                 return
+
+
+def _before_the_cut(case: Case, part: str) -> str:
+    """A reply that the cap cut short may end in half a marker, or in a call too unfinished to parse."""
+    text = case.texts[part]
+    calls = case.standard.markup.calls if part == "content" and case.expect.cut_short else ()
+    starts = [text.index(marker) for marker in calls if marker in text]
+    return text[: max(0, min(starts, default=len(text)) - HALF_MARKER_LENGTH)]
 
 
 def degenerate_text(case: Case) -> Iterator[Finding]:

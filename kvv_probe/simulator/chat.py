@@ -36,7 +36,7 @@ class Turn:
     tools: tuple[Tool, ...] = ()
     # How the client spelled the turn. Only faults care.
     in_parts: bool = False
-    reasoning_field: str = "reasoning_content"
+    has_reasoning_key: bool = False  # `reasoning`, whether or not beside `reasoning_content`.
 
 
 @dataclass(frozen=True)
@@ -57,9 +57,9 @@ class Request:
     top_logprobs: int | None = None  # None asks for no logprobs at all.
     stream: bool = False
     include_usage: bool = False
+    greedy: bool = False
     # The engine's own settings, which no client can reach.
     opens_reply: bool = True
-    greedy: bool = False
     weight_error: float = 0.0
 
     @property

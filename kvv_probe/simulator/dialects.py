@@ -1,7 +1,9 @@
 """Harmless ways in which providers differ. A prober must pass every one of them."""
 
+import json
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 
 from .chat import Call, Json, Request
@@ -125,6 +127,39 @@ def _arguments_before_name(wire: Wire) -> None:
             functions[-1]["name"] = functions[0].pop("name")
 
 
+def _name_in_every_delta(wire: Wire) -> None:
+    name = ""
+    for call in wire.calls():
+        name = call["function"].setdefault("name", name)
+
+
+def _reformatted(call: Call) -> Call:
+    with suppress(ValueError):  # The cap may have cut it.
+        return replace(call, arguments=json.dumps(json.loads(call.arguments), indent=2, sort_keys=True))
+    return call
+
+
+def _no_total(wire: Wire) -> None:
+    for usage in wire.usages():
+        del usage["total_tokens"]
+
+
+def _null_fields(wire: Wire) -> None:
+    for holders, names in (
+        (wire.messages(), ("role", "content", "reasoning_content", "refusal", "audio")),
+        (wire.choices(), ("logprobs", "stop_reason")),
+        (wire.calls(), ("id", "type")),
+        (wire.documents, ("usage", "error")),
+    ):
+        for holder in holders:
+            holder.update({name: None for name in names if name not in holder})
+
+
+def _reads_only_reasoning(request: Request) -> Request:
+    turns = (turn if turn.has_reasoning_key else replace(turn, reasoning="") for turn in request.turns)
+    return replace(request, turns=tuple(turns))
+
+
 def _extra_fields(wire: Wire) -> None:
     for document in wire.documents:
         document.update(provider="Simulator", system_fingerprint="fp_simulated", service_tier=None)
@@ -135,6 +170,11 @@ def _extra_fields(wire: Wire) -> None:
 DIALECTS: dict[str, Quirk] = {
     "reasoning_field": Quirk(
         "Reasoning comes in `reasoning`, as from vLLM", wire=_reasoning_as(lambda text: {"reasoning": text})
+    ),
+    "reasoning_field_both_ways": Quirk(
+        "Reasoning comes in `reasoning`, and history is read under that name alone",
+        request=_reads_only_reasoning,
+        wire=_reasoning_as(lambda text: {"reasoning": text}),
     ),
     "reasoning_details": Quirk("Reasoning comes only in `reasoning_details`", wire=_reasoning_as(_details)),
     "reasoning_and_details": Quirk(
@@ -190,7 +230,20 @@ DIALECTS: dict[str, Quirk] = {
         "A call with no arguments has an empty string for them",
         reply=each_call(lambda call: replace(call, arguments="") if call.arguments == "{}" else call),
     ),
+    "call_name_repeated": Quirk("Each delta restates the call's name", wire=_name_in_every_delta),
+    "arguments_reformatted": Quirk(
+        "Arguments are indented, sorted and escaped to ASCII", reply=each_call(_reformatted)
+    ),
+    "leading_newlines": Quirk(
+        "Content starts with blank lines", reply=lambda r, _: replace(r, content=f"\n\n{r.content}")
+    ),
+    "preamble_beside_call": Quirk(
+        "A short sentence comes before a call",
+        draft=lambda d, _: replace(d, content="Let me do that.") if d.calls else d,
+    ),
+    "no_total_tokens": Quirk("Usage has no `total_tokens`", wire=_no_total),
     "extra_fields": Quirk("Replies carry `provider` and other extra fields", wire=_extra_fields),
+    "null_fields": Quirk("Fields with nothing to say are null, not absent", wire=_null_fields),
     "dated_model_name": Quirk(
         "Replies name a dated model id", request=lambda r: replace(r, model=f"{r.model}-20260716")
     ),

@@ -46,6 +46,7 @@ def parse(body: object) -> Request:
         top_logprobs=_top_logprobs(body),
         stream=_optional(body, "stream", False),
         include_usage=bool(_object(body, "stream_options").get("include_usage")),
+        greedy=body.get("temperature") == 0,
     )
 
 
@@ -105,7 +106,7 @@ def _turn(message: object) -> Turn:
         call_id=call_id,
         tools=_tools(message),
         in_parts=in_parts,
-        reasoning_field=reasoning_field,
+        has_reasoning_key=bool(message.get("reasoning")),
     )
 
 

@@ -25,7 +25,7 @@ defaults:
       role: user
       content: >-
         <<first_lookup>> <<second_lookup>> Then call report with {"codes":
-        ["<the code that lookup returned for <<word1>> >", "<the code that lookup returned for <<word2>> >"]}.
+        ["<the code that lookup returned for <<word1>>>", "<the code that lookup returned for <<word2>>>"]}.
     looking_up_both:
       role: assistant
       content: ""
@@ -33,11 +33,10 @@ defaults:
       tool_calls:
         - {id: "functions.lookup:0", type: function, function: <<first_function>>}
         - {id: "functions.lookup:1", type: function, function: {name: lookup, arguments: '{"key": "<<word2>>"}'}}
-    both_reported: {name: report, arguments: {codes: [<<code1>>, <<code2>>]}}
 probes:
   - id: round_trip
     description: A live call goes back with its result, and the answer uses that result.
-    modes: both
+    modes: streamed  # `chain` does the same unstreamed.
     tools: [<<lookup>>]
     steps:
       - prompt: <<first_lookup>> Afterwards, tell me the code that lookup returned.
@@ -104,29 +103,25 @@ probes:
       calls: [{name: fs-list, arguments: {}}, {name: mcp__fs-readFile, arguments: {path: /srv/<<code>>.txt}}]
   - id: no_arguments_alone
     description: A lone call with no arguments arrives.
-    lane: tools
     modes: both
     tools: [{name: list-files}]
     prompt: This is request <<code>>. Call list-files with no arguments.
     expect: {calls: [{name: list-files, arguments: {}}]}
 
   - id: foreign_call_ids
-    description: The loop goes on after a call whose id came from another host, as it does after a native one.
+    description: The loop goes on after a call whose id came from another host.
     tools: [<<lookup>>, <<report>>]
-    values:
-      task: {role: user, content: <<first_lookup>> <<then_report>>}
-    expect: {calls: [{name: report, arguments: {codes: [<<code1>>]}}]}
-    steps:
-      - messages: [<<task>>, <<looking_up>>, <<first_result>>]
-        expect: {reason: tool_result_lost}
-      - messages:
-          - <<task>>
-          - role: assistant
-            content: ""
-            reasoning_content: The lookup comes first.
-            tool_calls: [{id: call_<<code9>>, type: function, function: <<first_function>>}]
-          - {role: tool, tool_call_id: call_<<code9>>, content: The code is <<code1>>.}
-        expect: {reason: foreign_call_ids, reason_covers: [empty_tool_calls, call_in_content]}
+    messages:
+      - {role: user, content: <<first_lookup>> <<then_report>>}
+      - role: assistant
+        content: ""
+        reasoning_content: The lookup comes first.
+        tool_calls: [{id: call_<<code9>>, type: function, function: <<first_function>>}]
+      - {role: tool, tool_call_id: call_<<code9>>, content: The code is <<code1>>.}
+    expect:
+      calls: [{name: report}]
+      reason: foreign_call_ids
+      reason_covers: [empty_tool_calls, missing_call]
   - id: withdrawn_tool
     description: A tool that history used, and that is no longer offered, is not called.
     tools: [{name: search, parameters: {type: object, properties: {query: {type: string}}, required: [query]}}]
@@ -140,7 +135,7 @@ probes:
       Otherwise call search with {"query": "<<word2>>"}.
     expect: {calls: [{name: search, arguments: {query: <<word2>>}}]}
   - id: results_intact
-    description: A result sent as text parts, and the end of a long one, each reach the right call.
+    description: A result sent as text parts, and the Unicode end of a long one, each reach the right call.
     needs: [tools, parallel_calls]
     tools: [<<lookup>>, <<report>>]
     messages:
@@ -149,8 +144,20 @@ probes:
       - role: tool
         tool_call_id: "functions.lookup:0"
         content: [{type: text, text: "Found it. "}, {type: text, text: The code is <<code1>>.}]
-      - {role: tool, tool_call_id: "functions.lookup:1", content: "<<filler:250>> The code is <<code2>>."}
-    expect: {calls: [<<both_reported>>], reason: tool_result_lost}
+      - {role: tool, tool_call_id: "functions.lookup:1", content: "<<filler:250>> The code is <<chinese>>-<<code2>>."}
+    expect:
+      calls: [{name: report, arguments: {codes: [<<code1>>, <<chinese>>-<<code2>>]}}]
+      reason: tool_result_lost
+  - id: long_result
+    description: The end of a result of more than 8 KB reaches the model.
+    needs: [tools, long_context]
+    lane: rest
+    tools: [<<lookup>>]
+    messages:
+      - {role: user, content: "<<first_lookup>> Afterwards, tell me the code that lookup returned."}
+      - <<looking_up>>
+      - {role: tool, tool_call_id: "functions.lookup:0", content: "<<filler:2000>> The code is <<code>>."}
+    expect: {calls: [], contains: [<<code>>], reason: tool_result_lost}
   - id: results_out_of_order
     description: Results are matched to calls by id, not by position.
     needs: [tools, parallel_calls, results_by_id]
@@ -160,11 +167,11 @@ probes:
       - <<looking_up_both>>
       - {role: tool, tool_call_id: "functions.lookup:1", content: The code is <<code2>>.}
       - <<first_result>>
-    expect: {calls: [<<both_reported>>], reason: tool_result_lost}
+    expect: {calls: [{name: report, arguments: {codes: [<<code1>>, <<code2>>]}}], reason: tool_result_lost}
 
   - id: many_tools
     description: The last of a long list of tools can be called.
-    expect: {reason: schema_hidden}
+    expect: {reason: schema_hidden, reason_covers: [missing_call]}
     variants:
       "24":
         tools: <<tools:24>>
@@ -181,4 +188,4 @@ probes:
     tools: [<<lookup>>]
     prompt: <<first_lookup>> Only once you have its result, answer in JSON.
     request: {response_format: {type: json_object}}
-    expect: {calls: [<<first_call>>], reason: format_blocks_tools}
+    expect: {calls: [<<first_call>>], reason: format_blocks_tools, reason_covers: [missing_call]}

@@ -49,7 +49,7 @@ probes:
     needs: [tools]
     values:
       arguments:
-        text: "  if a < b && c > 0:\n\tprint(\"<<code>>\",  'C:\\temp\\new')\n\n"
+        text: "  if a < b && c > 0:\n\tprint(\"<<code>>\",  'C:\\temp\\new')\n"
         note: "<b>Café</b> &amp; <<chinese>>，Привет 🙂 x² — {ok}"
     tools:
       - name: save
@@ -64,14 +64,12 @@ probes:
   - id: long_argument
     description: An argument of more than 8 KB comes back whole.
     needs: [tools, long_context]
+    modes: streamed
     values: {arguments: {text: "<<filler:2000>>"}}
     tools: [<<save_text>>]
     prompt: <<dictate>>
     max_tokens: 8192
     expect: {calls: [<<saved>>]}
-    variants:
-      streamed: {modes: streamed}
-      whole: {modes: unstreamed, lane: rest}
   - id: schema_visible
     description: Values that only the tool's schema gives away are found, so all of it reached the model.
     needs: [tools, any_schema_keyword]
@@ -133,6 +131,20 @@ probes:
       - {role: assistant, content: I am., reasoning_content: I have them all.}
     prompt: What are the alpha, bravo, charlie, delta and echo codes? Give just the codes, in that order.
     expect: {contains: [<<code1>>, <<code2>>, <<code3>>, <<code4>>, <<code5>>], reason: message_dropped}
+  - id: long_history
+    description: The first of 35 messages reaches the model.
+    lane: rest
+    modes: either
+    values:
+      ask: {role: user, content: "Are you there?"}
+      say: {role: assistant, content: I am., reasoning_content: Yes.}
+    messages: [{role: user, content: The alpha code is <<code>>.}, <<say>>,
+               <<ask>>, <<say>>, <<ask>>, <<say>>, <<ask>>, <<say>>, <<ask>>, <<say>>,
+               <<ask>>, <<say>>, <<ask>>, <<say>>, <<ask>>, <<say>>, <<ask>>, <<say>>,
+               <<ask>>, <<say>>, <<ask>>, <<say>>, <<ask>>, <<say>>, <<ask>>, <<say>>,
+               <<ask>>, <<say>>, <<ask>>, <<say>>, <<ask>>, <<say>>, <<ask>>, <<say>>]
+    prompt: What is the alpha code?
+    expect: {contains: [<<code>>], reason: message_dropped}
   - id: stop
     description: The answer ends just before a stop sequence, which the reasoning may mention freely.
     needs: [stop_sequences]

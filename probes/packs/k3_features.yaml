@@ -71,7 +71,7 @@ probes:
   - id: dynamic_tools
     description: A tool declared on a system message can be called.
     needs: [tools, dynamic_tools]
-    expect: {calls: [<<weather_call>>], reason: schema_hidden}
+    expect: {calls: [<<weather_call>>], reason: schema_hidden, reason_covers: [missing_call]}
     variants:
       first: {modes: both, messages: [<<declared>>, <<ask>>]}
       later:
@@ -101,6 +101,7 @@ probes:
   - id: dynamic_tools.rejects
     description: A misplaced, malformed or duplicate dynamic tool is refused.
     needs: [dynamic_tools, request_validation]
+    modes: both
     messages: [{role: system, content: "", tools: <<offered>>}]
     prompt: <<echo>>
     max_tokens: 16
@@ -130,7 +131,7 @@ probes:
       item_not_an_object: {values: {offered: [get_weather]}}
       duplicate_in_message: {values: {offered: [<<weather_tool>>, <<weather_tool>>]}}
       duplicate_across_messages: {messages: [<<declared>>, <<declared>>]}
-      duplicate_of_top_level: {tools: [<<weather>>]}
+      duplicate_of_top_level: {lane: sentinel, modes: either, tools: [<<weather>>]}
 
   - id: messages.rejects_result_without_id
     description: A tool message with no tool_call_id is refused.
@@ -155,13 +156,11 @@ probes:
   - id: response_format.json_object
     description: json_object gives the dictated object as bare JSON.
     needs: [json_object]
+    lane: sentinel
     values: {object: {city: <<chinese>>, count: <<number>>, tags: [<<word>>], note: null}}
     prompt: "Reply with exactly this JSON and nothing else: <<json:object>>"
     request: {response_format: {type: json_object}}
     expect: {json: <<object>>}
-    variants:
-      streamed: {modes: streamed, lane: sentinel}
-      whole: {modes: unstreamed}
   - id: response_format.json_schema
     description: A strict schema is enforced against a prompt that asks for prose.
     needs: [json_schema]
@@ -181,6 +180,7 @@ probes:
   - id: response_format.rejects
     description: A malformed response_format is refused.
     needs: [json_schema, request_validation]
+    modes: both
     prompt: Greet me in JSON.
     max_tokens: 16
     request: {response_format: {type: json_schema}}

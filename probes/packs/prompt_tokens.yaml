@@ -22,6 +22,7 @@ probes:
   - id: known.hello
     description: A one-word prompt has its known count.
     needs: [known_token_counts]
+    modes: both
     thinking: max
     prompt: hello
     expect: {prompt_tokens: {count: <<hello_tokens>>}}
@@ -176,6 +177,7 @@ probes:
   - id: image.in_user_message
     description: An image raises the count by about what its size implies.
     needs: [vision]
+    lane: rest
     steps:
       - messages: [{role: user, content: [<<caption>>]}]
       - messages: [{role: user, content: [<<picture>>, <<caption>>]}]
@@ -193,10 +195,13 @@ probes:
           prompt_tokens: {over_step: 1, by_at_least: 4, by_at_most: <<small_image_tokens>>}
           reason: image_dropped
   - id: image.ten
-    description: The tenth image raises the count too.
+    description: Ten images in one message are accepted, and counted.
     needs: [vision]
     lane: rest
     steps:
-      - messages: [{role: user, content: [<<picture>>, <<picture>>, <<picture>>, <<picture>>, <<picture>>, <<picture>>, <<picture>>, <<picture>>, <<picture>>, <<caption>>]}]
-      - messages: [{role: user, content: [<<picture>>, <<picture>>, <<picture>>, <<picture>>, <<picture>>, <<picture>>, <<picture>>, <<picture>>, <<picture>>, <<picture>>, <<caption>>]}]
-        expect: {prompt_tokens: {over_step: 1, by_at_least: 4}, reason: image_dropped}
+      - messages: [{role: user, content: [<<caption>>]}]
+      - messages:
+          - role: user
+            content: [<<picture>>, <<picture>>, <<picture>>, <<picture>>, <<picture>>,
+                      <<picture>>, <<picture>>, <<picture>>, <<picture>>, <<picture>>, <<caption>>]
+        expect: {prompt_tokens: {over_step: 1, by_at_least: 100}, reason: image_dropped}

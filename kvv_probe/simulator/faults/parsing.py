@@ -222,12 +222,24 @@ FAULTS: dict[str, Quirk] = {
     "big_integers_rounded": Quirk(
         "Integer arguments pass through a double", draft=_leaves(int, lambda number: int(float(number)))
     ),
+    "floats_rounded": Quirk("Decimals keep six places", draft=_leaves(float, lambda x: round(x, 6))),
+    "argument_keys_lowercased": Quirk(
+        "Argument names are lower-cased", draft=_members(lambda args: {k.lower(): v for k, v in args.items()})
+    ),
+    "false_arguments_dropped": Quirk("Arguments that are false or 0 are dropped", draft=_dropping(False)),
     "null_arguments_dropped": Quirk("Null arguments are dropped", draft=_dropping(None)),
     "empty_arguments_dropped": Quirk(
         "Empty strings, arrays and objects are dropped", draft=_dropping("", [], {})
     ),
     "content_unicode_mangled": Quirk(
         "Content is decoded as Latin-1", reply=lambda r, _: replace(r, content=_mojibake(r.content))
+    ),
+    "content_whitespace_collapsed": Quirk(
+        "Newlines and indents in content become one space",
+        reply=lambda r, _: replace(r, content=" ".join(r.content.split())),
+    ),
+    "content_html_escaped": Quirk(
+        "Content is HTML-escaped", reply=lambda r, _: replace(r, content=html.escape(r.content, quote=False))
     ),
     "answer_in_reasoning": Quirk("The answer lands in the reasoning", reply=_answer_in_reasoning),
     "answer_in_reasoning_with_format": Quirk(
@@ -245,6 +257,10 @@ FAULTS: dict[str, Quirk] = {
         "Reasoning leads the content in streams that set `stop`",
         when=lambda r: r.stream and bool(r.stop),
         reply=_leaked_reasoning("</think>"),
+    ),
+    "reasoning_copied_to_content": Quirk(
+        "Reasoning comes in its own field, and again before the answer",
+        draft=lambda d, _: replace(d, content=f"{d.reasoning} {d.content}"),
     ),
     "reasoning_stripped": Quirk(
         "Reasoning is billed but not sent", reply=lambda r, _: replace(r, reasoning="")

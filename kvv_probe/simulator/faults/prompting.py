@@ -86,6 +86,16 @@ def _older_turns_dropped(request: Request) -> Request:
     return replace(request, turns=system + request.turns[last:])
 
 
+def _later_system_dropped(request: Request) -> Request:
+    later = (turn for turn in request.turns[1:] if turn.role != "system" or turn.tools)
+    return replace(request, turns=(*request.turns[:1], *later))
+
+
+def _middle_removed(turn: Turn) -> Turn:
+    split, kept = tokens.split(turn.text), _WINDOW_TOKENS // 2
+    return replace(turn, text="".join(split[:kept] + split[-kept:])) if len(split) > 2 * kept else turn
+
+
 def _results_relabelled(ids: Callable[[Request], list[str]]) -> Change:
     def change(request: Request) -> Request:
         labels = iter(ids(request))
@@ -132,12 +142,23 @@ FAULTS: dict[str, Quirk] = {
     ),
     "history_reasoning_content_dropped": Quirk(
         "Earlier reasoning is read from `reasoning` only, so `reasoning_content` is lost",
-        request=_turns(lambda turn: turn.reasoning_field == "reasoning_content", reasoning=""),
+        request=_turns(lambda turn: not turn.has_reasoning_key, reasoning=""),
     ),
     "system_message_dropped": Quirk(
         "System messages are dropped", request=_without_turns(lambda t: t.role == "system" and not t.tools)
     ),
     "older_turns_dropped": Quirk("Turns before the last user turn are dropped", request=_older_turns_dropped),
+    "later_system_message_dropped": Quirk(
+        "Only a leading system message is kept", request=_later_system_dropped
+    ),
+    "history_arguments_dropped": Quirk(
+        "Earlier calls render with no arguments",
+        request=_each_turn(lambda t: replace(t, calls=tuple(replace(c, arguments="{}") for c in t.calls))),
+    ),
+    "text_beside_call_dropped": Quirk(
+        "An earlier turn with calls loses its text", request=_turns(lambda turn: turn.calls, text="")
+    ),
+    "prompt_middle_removed": Quirk("A long message loses its middle", request=_each_turn(_middle_removed)),
     "hidden_system_prompt": Quirk(
         "The host adds its own system prompt", request=lambda r: replace(r, turns=(_HIDDEN_PROMPT, *r.turns))
     ),
@@ -147,6 +168,9 @@ FAULTS: dict[str, Quirk] = {
     "schema_constraints_hidden": Quirk(
         "`const`, `pattern` and bounds are stripped from tool schemas", request=_hiding(_CONSTRAINTS)
     ),
+    "schema_definitions_hidden": Quirk(
+        "`$defs` and `$ref` are stripped from tool schemas", request=_hiding(frozenset({"$defs", "$ref"}))
+    ),
     "description_parameter_hidden": Quirk(
         "Whatever is named `description` is stripped from tool schemas, parameters included",
         request=_hiding(frozenset({"description"})),
@@ -155,6 +179,7 @@ FAULTS: dict[str, Quirk] = {
         "Tools lose their descriptions", request=_each_tool(lambda tool: replace(tool, description=""))
     ),
     "only_first_tool": Quirk("Only the first tool is kept", request=lambda r: replace(r, tools=r.tools[:1])),
+    "tool_list_cut": Quirk("Only 16 tools are kept", request=lambda r: replace(r, tools=r.tools[:16])),
     "dynamic_tools_dropped": Quirk(
         "Tools declared in messages are dropped", request=_without_turns(lambda turn: turn.tools)
     ),
@@ -168,6 +193,14 @@ FAULTS: dict[str, Quirk] = {
     ),
     "images_as_text": Quirk("Every image is read as base64 text", request=_each_turn(_images_as_text)),
     "only_first_image": Quirk("Only the first image is kept", request=_first_image_only),
+    "images_reordered": Quirk(
+        "A message's images are reversed", request=_each_turn(lambda t: replace(t, images=t.images[::-1]))
+    ),
+    "tool_choice_forced": Quirk(
+        "`auto` acts as `required`",
+        when=lambda r: bool(r.offered) and r.tool_choice == "auto",
+        request=setting(tool_choice="required"),
+    ),
     "tool_choice_ignored": Quirk("tool_choice is always `auto`", request=setting(tool_choice="auto")),
     "tool_choice_required_ignored": Quirk(
         "`required` acts as `auto`",
@@ -193,6 +226,9 @@ FAULTS: dict[str, Quirk] = {
     ),
     "effort_ignored": Quirk(
         "Effort is always `max`", when=lambda r: r.effort is not None, request=setting(effort="max")
+    ),
+    "effort_forced_low": Quirk(
+        "Effort is always `low`", when=lambda r: r.effort is not None, request=setting(effort="low")
     ),
     "thinking_forced_off": Quirk("Thinking is always off", request=setting(effort=None)),
     "max_tokens_ignored": Quirk("`max_tokens` is ignored", request=setting(max_tokens=None)),

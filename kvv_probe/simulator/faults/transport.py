@@ -40,12 +40,6 @@ def _arguments_repeated(wire: Wire) -> None:
         functions[-1]["arguments"] += "".join(function["arguments"] for function in functions)
 
 
-def _name_in_every_delta(wire: Wire) -> None:
-    name = ""
-    for call in wire.calls():
-        name = call["function"].setdefault("name", name)
-
-
 def _shared_index(wire: Wire) -> None:
     for call in wire.calls():
         call["index"] = 0
@@ -105,7 +99,6 @@ FAULTS: dict[str, Quirk] = {
     "arguments_sent_twice": Quirk(
         "A call's last delta repeats all its arguments", when=streamed, wire=_arguments_repeated
     ),
-    "call_name_repeated": Quirk("Each delta repeats the call's name", wire=_name_in_every_delta),
     "calls_share_index": Quirk("Streamed parallel calls all have index 0", when=streamed, wire=_shared_index),
     "missing_call_ids": Quirk("Calls have no id", wire=_no_call_ids),
     "content_delta_dropped": Quirk("One content delta is lost", when=streamed, wire=_middle_delta(0)),

@@ -1,0 +1,19 @@
+# Kimi K3 on Moonshot's own API, held to the whole profile.
+#
+#   export KIMI_API_KEY=...
+#   kvv-probe check --config config/moonshot.yaml
+
+listen: 127.0.0.1:9817  # /metrics, /healthz, /readyz and the status page
+state_dir: ./kvv-state  # Baselines and incidents. Keep it across restarts.
+interval: 60s           # One probe per endpoint per interval.
+
+endpoints:
+  - name: moonshot
+    base_url: https://api.moonshot.ai/v1  # A mainland China key works on api.moonshot.cn only.
+    model: kimi-k3                        # The profile and the think mode follow from model and host.
+    api_key_env: KIMI_API_KEY
+    budget: {tokens_per_day: 1000000}     # A hard cap.
+
+# To be paged:
+# alerting:
+#   pagerduty: {routing_key_env: PAGERDUTY_ROUTING_KEY}
