@@ -44,6 +44,7 @@ class Options:
     limit: int | None
     max_tokens: int
     pass_mark: float | None
+    quote: bool
     restart: bool
     dry_run: bool
 
@@ -65,6 +66,7 @@ class Options:
 @click.option(
     "--timeout", type=parse_duration, metavar="TIME", default=f"{DEFAULT_TIMEOUT}s", help="For one exchange."
 )
+@click.option("--quote", is_flag=True, help="Print errors and faulty calls, which may hold private text.")
 @click.option("--restart", is_flag=True, help="Discard these endpoints' results, rather than resume.")
 @click.option("--dry-run", is_flag=True, help="Check the files and print the estimate. Send nothing.")
 def command(config: Path | None, concurrency: int, retries: int, timeout: float, **chosen: Any) -> None:
@@ -169,6 +171,7 @@ def _prepare(
             Client(session, target.endpoint),
             stack.enter_context(open_results(folder, target, traffic, answers, restart=options.restart)),
             pace,
+            replay_report.quote if options.quote else None,
         )
         for target, folder, answers in plans
         if not options.dry_run

@@ -1,4 +1,4 @@
-"""What `replay` prints, and its report.json. Neither quotes the traffic or a reply."""
+"""What `replay` prints, and its report.json. Only `quote` shows any of the traffic or of a reply."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -60,6 +60,10 @@ def show_traffic(traffic: Traffic) -> None:
     _say(f"{traffic.path}: {traffic.count:,} requests{skipped}")
 
 
+def quote(name: str, line: int, note: str) -> None:
+    warn(f"{name}, line {line}: {note}")
+
+
 def show_estimate(target: Target, typical: Cost, at_cap: Cost) -> None:
     def spend(cost: Cost) -> str:
         prices = target.endpoint.prices
@@ -85,7 +89,9 @@ def show(columns: Sequence[Column], reference: str | None, output: Path) -> None
     if not reference:
         _say("For trigger F1 and prompt tokens, pass --reference NAME or --reference-results FILE.")
     if any(column.unanswered for column in columns):
-        _say("Run the same command again to send what is unanswered. The rows of failures hold the errors.")
+        _say(
+            "Run the command again to send what is unanswered. With --quote, it shows the endpoint's errors."
+        )
     _say(f"Results are in {output}")
 
 
@@ -143,13 +149,14 @@ def _notes(column: Column) -> list[str]:
     seen, notes = column.seen, []
     faults = seen.faults.copy()
     if unusable := faults.pop(Reason.CHECK_CRASHED, 0):
-        notes.append(f"Not judged, as the tool's own schema is unusable: {unusable:,}")
+        line = seen.first_lines[Reason.CHECK_CRASHED]
+        notes.append(f"Not judged, as the tool's own schema is unusable: {unusable:,}, first at line {line}")
     if faults:
-        notes.append(f"Faulty calls: {_counted(faults)}")
+        notes.append(f"Faulty calls: {_counted(faults, seen)}")
     if cut := seen.finishes["length"]:
         notes.append(f"Cut by the token cap, which counts as no call: {cut:,}")
     if seen.failures:
-        notes.append(f"Failed: {_counted(seen.failures)}")
+        notes.append(f"Failed: {_counted(seen.failures, seen)}")
     if column.gave_up:
         notes.append(f"Gave up after {PATIENCE} failures in a row: {column.gave_up.meaning}")
     if column.unanswered:
@@ -157,8 +164,11 @@ def _notes(column: Column) -> list[str]:
     return notes
 
 
-def _counted(reasons: Counter[Reason]) -> str:
-    return ", ".join(f"{reason} ({count:,})" for reason, count in reasons.most_common())
+def _counted(reasons: Counter[Reason], seen: Comparison) -> str:
+    return ", ".join(
+        f"{reason} ({count:,}, first at line {seen.first_lines[reason]})"
+        for reason, count in reasons.most_common()
+    )
 
 
 def _say(text: str, style: str | None = None) -> None:

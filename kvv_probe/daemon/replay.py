@@ -81,7 +81,7 @@ def _watch_calls(watcher: Watcher, sample: Sample, answer: Answer) -> None:
 
     def record(db: Connection) -> None:
         last, _ = scores.last_sample(db, name, SCHEMA_ACCURACY) or (-1, 0)
-        scores.record_sample(db, name, SCHEMA_ACCURACY, last + 1, Marked(_item(sample), mark, now))
+        scores.record_sample(db, name, SCHEMA_ACCURACY, last + 1, Marked(sample.entry.digest, mark, now))
 
     watcher.services.store.later(object(), record, expendable=True)
 
@@ -93,7 +93,7 @@ def _watch_trigger(watcher: Watcher, sample: Sample, answer: Answer) -> None:
     trigger = Trigger.of(due=sample.reference.triggered, made=answer.triggered)
     if trigger is not Trigger.TRUE_NEGATIVE:
         monitor.observe_sample(Signal.BENCHMARK, TRIGGER_AGREEMENT, trigger is Trigger.TRUE_POSITIVE, now)
-    if not (f1 := Comparison(triggers=_roll(watcher, _item(sample), trigger)).trigger_f1):
+    if not (f1 := Comparison(triggers=_roll(watcher, sample.entry.digest, trigger)).trigger_f1):
         return
     # F1 is no mean of marks, so the history takes it whole, as a run.
     watcher.services.store.later(
@@ -116,8 +116,3 @@ def _roll(watcher: Watcher, item: str, trigger: Trigger) -> Counter[Trigger]:
     latest = [*earlier, (item, trigger)][-scores.ROLLING_ITEMS :]
     watcher.journal.remember(_TRIGGERS, latest)
     return Counter(Trigger(each) for _, each in latest)
-
-
-def _item(sample: Sample) -> str:
-    """Unlike a line number, it still means the same request after the file has changed."""
-    return f"{sample.entry.checksum:08x}"

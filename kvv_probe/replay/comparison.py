@@ -35,6 +35,7 @@ class Comparison:
     validity: Counter[bool | None] = field(default_factory=Counter)
     triggers: Counter[Trigger] = field(default_factory=Counter)
     token_differences: Counter[int] = field(default_factory=Counter)
+    first_lines: dict[Reason, int] = field(default_factory=dict)  # Of each fault and failure.
     prompt_tokens: int = 0
     completion_tokens: int = 0
     started_at: float = 0
@@ -45,6 +46,8 @@ class Comparison:
         comparison = cls()
         for line, answer in answers.items():
             comparison.add(answer, reference.get(line) if reference else None)
+            if reason := answer.failure or answer.fault:
+                comparison.first_lines.setdefault(reason, line)
         return comparison
 
     def add(self, answer: Answer, reference: Answer | None) -> None:

@@ -8,22 +8,22 @@ from kvv_probe.config.endpoint import Endpoint
 from kvv_probe.config.secrets import redact
 from kvv_probe.replay.answer import Answer
 from kvv_probe.replay.comparison import Comparison
+from kvv_probe.replay.traffic import Entry
 from kvv_probe.vocabulary import Json
 from kvv_probe.wire.exchange import Exchange
 from kvv_probe.wire.reply import Reply
 
 
 def result_row(
-    line: int, request: Json, endpoint: Endpoint, exchange: Exchange, answer: Answer, note: str
+    entry: Entry, request: Json, endpoint: Endpoint, exchange: Exchange, answer: Answer, note: str
 ) -> Json:
     request = request | {"model": endpoint.model}
     if exchange.reply and not answer.failure:
         response = _completion(exchange.reply)
     else:
         response = {"error_type": answer.failure, "error_message": note, "error": note}
-    sorted_request = json.dumps(request, sort_keys=True, ensure_ascii=False).encode()
     return {
-        "data_index": line,
+        "data_index": entry.line,
         "request": request,
         "extra_body": redact(endpoint.extra_body),
         "response": redact(response),
@@ -32,8 +32,8 @@ def result_row(
         "tool_calls_valid": answer.calls_valid,
         "last_run_at": _local_time(answer.finished_at),
         "duration_ms": round((answer.finished_at - answer.started_at) * 1000),
-        "hash": hashlib.md5(sorted_request, usedforsecurity=False).hexdigest(),
-        "kvv_probe": {"answer": answer._asdict(), "note": note},
+        "hash": _hash(request),
+        "kvv_probe": {"digest": entry.digest, "answer": answer._asdict(), "note": note},
     }
 
 
@@ -77,5 +77,12 @@ def _completion(reply: Reply) -> Json:
     }
 
 
-def _local_time(at: float) -> str:
-    return datetime.fromtimestamp(at).isoformat()  # noqa: DTZ006 - K2VV writes no zone.
+def _hash(request: Json) -> str:
+    digest = hashlib.md5(usedforsecurity=False)
+    for piece in json.JSONEncoder(sort_keys=True, ensure_ascii=False).iterencode(request):
+        digest.update(piece.encode())
+    return digest.hexdigest()
+
+
+def _local_time(at: float) -> str | None:
+    return datetime.fromtimestamp(at).isoformat() if at else None  # noqa: DTZ006 - K2VV writes no zone.

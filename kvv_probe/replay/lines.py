@@ -1,7 +1,6 @@
 """JSON Lines files of any size."""
 
 import codecs
-import re
 import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,8 +12,9 @@ from kvv_probe.vocabulary import Json
 from kvv_probe.wire import strict_json
 
 MAX_LINE_BYTES = 8 * 1024 * 1024
+_NOT_UTF8 = "not UTF-8 text; save the file as UTF-8"
 _WRONG_FILES = {
-    (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE): "not UTF-8 text; save the file as UTF-8",
+    (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE): _NOT_UTF8,
     (b"\x1f\x8b", b"PK\x03\x04"): "an archive; unpack it first",
     (LFS_POINTER.encode(),): "a Git LFS pointer, not the file itself; run `git lfs pull`",
 }
@@ -34,14 +34,23 @@ class Line(NamedTuple):
         if self.limit_passed:
             raise LineError(f"longer than the limit of {self.limit_passed >> 20} MB for one line")
         try:
-            value = strict_json.parse(self.data.decode("utf-8-sig").rstrip())
-        except UnicodeDecodeError:
-            raise LineError("not UTF-8 text; save the file as UTF-8") from None
+            # As bytes, since one emoji would make a decoded line four times the size.
+            value = strict_json.parse(self.data.removeprefix(codecs.BOM_UTF8).rstrip())
         except ValueError as error:
-            raise LineError(f"not valid JSON: {re.sub(r'line 1 (?=column)', '', str(error))}") from None
+            raise LineError(_explain(self.data, error)) from None
         if not isinstance(value, dict):
-            raise LineError("not a JSON object; for an array, `jq -c '.[]'` puts each item on a line")
+            raise LineError("not a JSON object")
         return value
+
+
+def _explain(data: bytes, error: ValueError) -> str:
+    try:
+        data.decode()
+    except UnicodeDecodeError:
+        return _NOT_UTF8
+    if b"}\r{" in data:
+        return "its lines end in a lone CR; save the file with LF or CRLF"
+    return f"not valid JSON: {str(error).replace('line 1 column', 'column')}"
 
 
 def open_lines(path: Path) -> BinaryIO:

@@ -1,11 +1,12 @@
 """A reference's saved replies: K2VV's results, ours, or the output of an OpenAI batch."""
 
+from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
 from kvv_probe.errors import InputError
 from kvv_probe.replay.answer import Answer, Answers
-from kvv_probe.replay.lines import LineError, open_lines, read_lines
+from kvv_probe.replay.lines import Line, LineError, open_lines, read_lines
 from kvv_probe.replay.results import MAX_ROW_BYTES
 from kvv_probe.replay.traffic import MAX_OPENING_PROBLEMS, Entry, Traffic, Warn
 from kvv_probe.vocabulary import Json
@@ -15,32 +16,37 @@ from kvv_probe.wire.assembly import FINISH_REASONS, Assembler
 def read_reference(path: Path, traffic: Traffic, warn: Warn) -> Answers:
     """The replies that belong to the traffic. Requests that the reference failed on are left out."""
     answers = Answers()
-    paired = foreign = 0
+    placed: Counter[bool | None] = Counter()
     problems: list[str] = []
     with open_lines(path) as file:
         for line in read_lines(file, MAX_ROW_BYTES):
             try:
-                row = line.parse()
-                if answer := _answer(row):
-                    entry = next((e for e in _entries(row, traffic) if not answers.get(e.line)), None)
-                    if entry:
-                        answers.put(entry.line, line.offset, answer)
-                    paired, foreign = paired + bool(entry), foreign + (not entry)
+                placed[_place(line, traffic, answers)] += 1
             except LineError as error:
                 problems.append(f"{path}:{line.number}: {error}")
-            if paired:
+            if placed[True]:
                 for problem in problems:
                     warn(f"{problem}; skipped")
                 problems.clear()
             elif len(problems) == MAX_OPENING_PROBLEMS:
                 break
-    if not paired:
+    if not placed[True]:
         answers.close()
         found = f"{path}: no reply in it belongs to {traffic.path}; give the results of the same traffic"
         raise InputError("\n".join([*problems[:1], found]))
-    if foreign:
+    if foreign := placed[False]:
         warn(f"{path}: {foreign:,} replies are repeats, or belong to no request in {traffic.path}; skipped")
     return answers
+
+
+def _place(line: Line, traffic: Traffic, answers: Answers) -> bool | None:
+    """Whether the line's reply found its request. None if it records a failure."""
+    row = line.parse()
+    if not (answer := _answer(row)):
+        return None
+    if entry := next((each for each in _entries(row, traffic) if not answers.get(each.line)), None):
+        answers.put(entry.line, line.offset, answer)
+    return entry is not None
 
 
 def _answer(row: Json) -> Answer | None:

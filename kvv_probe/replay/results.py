@@ -1,7 +1,6 @@
 """One endpoint's output folder. Its `results.jsonl` is also the journal from which a run resumes."""
 
 import fcntl
-import hashlib
 import json
 import os
 import re
@@ -17,8 +16,8 @@ from kvv_probe.catalog.target import Target
 from kvv_probe.config.secrets import redact
 from kvv_probe.errors import InputError
 from kvv_probe.replay.answer import Answer, Answers
-from kvv_probe.replay.lines import MAX_LINE_BYTES, read_lines
-from kvv_probe.replay.traffic import Traffic
+from kvv_probe.replay.lines import MAX_LINE_BYTES, Line, read_lines
+from kvv_probe.replay.traffic import Traffic, digest_of
 from kvv_probe.vocabulary import Json
 
 MAX_ROW_BYTES = 4 * MAX_LINE_BYTES  # A request, and its reply.
@@ -50,7 +49,7 @@ class Results:
 def folder_of(output: Path, name: str) -> Path:
     plain = re.sub(r"[^\w.@-]", "_", name)
     # `a/b` and `a:b` must not share a folder.
-    return output / (name if plain == name else f"{plain}-{_digest(name)[:6]}")
+    return output / (name if plain == name else f"{plain}-{digest_of(name)[:6]}")
 
 
 def write_json(path: Path, value: Json) -> None:
@@ -67,13 +66,10 @@ def saved_answers(folder: Path, target: Target, traffic: Traffic) -> Answers:
     with path.open("rb") as file:
         for line in read_lines(file, MAX_ROW_BYTES):
             try:
-                row = line.parse()
-                index, request = int(row["data_index"]), dict(row["request"])
-                answer = _ANSWER.validate_python(row["kvv_probe"]["answer"])
+                index, digest, answer = _read_row(line)
             except (ValueError, KeyError, TypeError):
                 continue  # Torn by a crash, so its request is sent again.
-            entry = traffic.at_line(index)
-            if not entry or traffic.request(entry) | {"model": target.endpoint.model} != request:
+            if not (entry := traffic.at_line(index)) or entry.digest != digest:
                 raise InputError(
                     f"{path}: made from other traffic, as line {index} of {traffic.path} differs; {_WAY_OUT}"
                 )
@@ -110,6 +106,12 @@ def claim(output: Path) -> Iterator[None]:
         yield
 
 
+def _read_row(line: Line) -> tuple[int, str, Answer]:
+    row = line.parse()
+    ours = row["kvv_probe"]
+    return int(row["data_index"]), ours["digest"], _ANSWER.validate_python(ours["answer"])
+
+
 def _origin(target: Target, traffic: Traffic) -> Json:
     endpoint = target.endpoint
     plain_headers = {k: v for k, v in endpoint.headers.items() if k not in endpoint.secret_header_names}
@@ -117,8 +119,8 @@ def _origin(target: Target, traffic: Traffic) -> Json:
         "base_url": redact(endpoint.base_url),
         "model": endpoint.model,
         "provider": endpoint.provider,
-        "extra_body": _digest(endpoint.extra_body),
-        "headers": _digest(plain_headers),
+        "extra_body": digest_of(endpoint.extra_body),
+        "headers": digest_of(plain_headers),
         "--max-tokens": traffic.max_tokens,
     }
 
@@ -130,10 +132,6 @@ def _check_origin(folder: Path, origin: Json) -> None:
         raise InputError(f"{folder / RESULTS}: no {ORIGIN} says where it came from; {_WAY_OUT}") from None
     if changed := [key for key, value in origin.items() if saved.get(key) != value]:
         raise InputError(f"{folder / RESULTS}: made with another {' and '.join(changed)}; {_WAY_OUT}")
-
-
-def _digest(value: object) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
 
 
 @contextmanager

@@ -21,7 +21,9 @@ MAX_BACKOFF = 120
 # An endpoint is given up on after this many requests in a row that it did not serve.
 PATIENCE = 20
 # Of traffic in flight, counted once for each endpoint that it goes to.
-MAX_BYTES_IN_FLIGHT = 2 * MAX_LINE_BYTES
+MAX_BYTES_IN_FLIGHT = MAX_LINE_BYTES
+
+Quote = Callable[[str, int, str], None]  # The endpoint's name, the line, and what went wrong.
 
 
 @dataclass(frozen=True)
@@ -32,10 +34,10 @@ class Pace:
 
 
 class Sender:
-    def __init__(self, client: Client, results: Results, pace: Pace) -> None:
+    def __init__(self, client: Client, results: Results, pace: Pace, quote: Quote | None) -> None:
         self.results = results
         self.gave_up: Reason | None = None
-        self._client, self._pace = client, pace
+        self._client, self._pace, self._quote = client, pace, quote
         self._unserved = 0
 
     def owes(self, entry: Entry, *, failed_before: float | None) -> bool:
@@ -49,9 +51,9 @@ class Sender:
         target, started_at = self.results.target, time.time()
         exchange = await self._exchange(request)
         answer, note = judge(exchange, target.standard, started_at, time.time())
-        self.results.add(
-            k2vv.result_row(entry.line, request, target.endpoint, exchange, answer, note), answer
-        )
+        self.results.add(k2vv.result_row(entry, request, target.endpoint, exchange, answer, note), answer)
+        if note and self._quote:
+            self._quote(target.name, entry.line, note)
         blame = exchange.trouble.blame if exchange.trouble else None
         self._unserved = self._unserved + 1 if blame in (Blame.OUTAGE, Blame.ACCOUNT) else 0
         if self._unserved >= PATIENCE:

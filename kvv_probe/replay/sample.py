@@ -40,8 +40,9 @@ class Sampler:
         return Sample(entry, self._traffic.request(entry), reference)
 
     def _close(self) -> None:
-        for source in filter(None, (self._traffic, self._reference)):
-            source.close()
+        for source in (self._traffic, self._reference):
+            if source:
+                source.close()
         self._traffic, self._reference, self._stamps = None, None, []
 
 

@@ -27,7 +27,8 @@ class Entry(NamedTuple):
     line: int
     offset: int
     size: int
-    checksum: int
+    checksum: int  # Of the line as written.
+    digest: str  # Of the request as sent.
     prompt_tokens: int
     cap: int
 
@@ -108,7 +109,7 @@ class Traffic:
             where = f"its first {self.malformed} lines" if self.malformed == MAX_OPENING_PROBLEMS else "it"
             raise InputError(
                 f"{found}\nFound no request in {where}. "
-                "Each line must hold one whole chat request as JSON, and end in LF or CRLF."
+                "Each line must hold one whole chat request; `jq -c '.[]'` converts a JSON array."
             )
 
     def _add(self, line: Line) -> None:
@@ -118,8 +119,8 @@ class Traffic:
         cost = (estimate_prompt_tokens(request), output_cap(request))
         custom_id = str(row["custom_id"]) if "custom_id" in row else None
         self._db.execute(
-            "INSERT INTO requests VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-            (*place, *cost, _conversation(request), custom_id),
+            "INSERT INTO requests VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (*place, digest_of(request), *cost, _conversation(request), custom_id),
         )
         self.count += 1
 
@@ -160,6 +161,9 @@ def _unwrap(row: Json) -> Json:
     return row
 
 
-def _conversation(request: Json) -> bytes:
-    text = json.dumps([request["messages"], request.get("tools") or None], sort_keys=True)
-    return hashlib.blake2b(text.encode(), digest_size=12).digest()
+def _conversation(request: Json) -> str:
+    return digest_of([request["messages"], request.get("tools") or None])
+
+
+def digest_of(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:24]

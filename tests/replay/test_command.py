@@ -13,6 +13,7 @@ from kvv_probe.cli import main
 from kvv_probe.replay import run
 from kvv_probe.replay.results import claim, folder_of
 from kvv_probe.simulator import Simulator
+from kvv_probe.store import database, scores
 from tests.replay.rig import call, chat, completion, hosting, read_rows, saved, talk, write_lines
 from tests.support.probing import endpoint
 
@@ -116,6 +117,22 @@ def test_compares_with_the_configured_reference(host, serve):
     assert len(host.requests) == len(maker.requests) == 20
 
 
+def test_scores_join_the_benchmark_history_once(host):
+    write_lines(Path("saved.jsonl"), [saved(1, call()), saved(2, talk()), saved(3, talk())])
+    for _ in range(2):
+        replay("--reference-results", "saved.jsonl")
+    with database.opened(Path("kvv-state")) as db:
+        found = {each.benchmark: each.score.value for each in scores.standings(db, "host")}
+        assert found == {"replay_schema_accuracy": 1, "replay_trigger_f1": 0.5}
+        assert db.execute("SELECT count(*) FROM benchmark_runs").fetchone() == (2,)
+
+
+def test_an_unusable_state_folder_does_not_cost_the_report(host):
+    Path("kvv-state").touch()
+    assert "Not added to the benchmark history" in replay()
+    assert report()["answered"] == 3
+
+
 def test_k2vv_results_serve_as_both_traffic_and_reference(host):
     write_lines(TRAFFIC, [saved(2, talk()), saved(1, call())])
     replay("--reference-results", str(TRAFFIC))
@@ -211,7 +228,7 @@ def test_never_writes_over_its_own_input(host):
 def test_retries_outages_but_not_refusals_or_wrong_calls(host):
     replies = {1: iter([503, 429, call()]), 2: iter([400]), 3: iter([call("{}")])}
     host.answer = lambda number: next(replies[number])
-    assert "request_rejected (1)" in replay(exits=3)
+    assert "request_rejected (1, first at line 2)" in replay(exits=3)
     assert host.numbers == [1, 1, 1, 2, 3]
     assert report()["schema_accuracy"]["items"] == 2
     assert read_rows(RESULTS)[1]["response"]["error_type"] == "request_rejected"
@@ -235,6 +252,7 @@ def test_only_the_results_hold_traffic_and_nothing_holds_the_key(host, monkeypat
     assert {path for path, data in written.items() if b"private" in data} == {TRAFFIC, RESULTS}
     assert not any(b"hunter2" in data for data in written.values())
     assert RESULTS.parent.stat().st_mode & 0o077 == 0
+    assert "host, line 1: HTTP 400: private-1" in replay("--quote", exits=3)
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ import pytest
 from kvv_probe.errors import InputError
 from kvv_probe.replay.lines import MAX_LINE_BYTES
 from kvv_probe.replay.reference import read_reference
+from kvv_probe.replay.sample import scattered
 from kvv_probe.replay.traffic import Traffic, prepare
 from tests.replay.rig import call, chat, number_of, saved, talk, write_lines
 
@@ -70,9 +71,10 @@ def test_a_malformed_line_is_named_but_not_quoted(tmp_path, line, problem):
         (b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
         (json.dumps([chat(1)]).encode(), "jq -c"),
         (json.dumps(chat(1), indent=2).encode(), "one whole chat request"),
+        (f"{json.dumps(chat(1))}\r".encode() * 2, "lone CR"),
         (b"a,b\n" * 100 + json.dumps(chat(1)).encode(), "first 100 lines"),
     ],
-    ids=["empty", "utf-16", "gzip", "lfs", "array", "indented", "csv"],
+    ids=["empty", "utf-16", "gzip", "lfs", "array", "indented", "cr", "csv"],
 )
 def test_the_wrong_file_is_refused_with_the_fix(tmp_path, content, problem):
     (tmp_path / "t").write_bytes(content)
@@ -146,3 +148,9 @@ def test_batch_output_is_joined_on_custom_id(tmp_path):
 def test_results_of_other_traffic_are_refused(tmp_path):
     with pytest.raises(InputError, match="no reply in it belongs to"):
         pair(tmp_path, [chat(7)], [saved(1, call())])
+
+
+def test_sampling_visits_every_request_before_it_repeats():
+    for count in range(1, 60):
+        assert sorted(scattered(position, count) for position in range(count)) == list(range(count))
+    assert {scattered(position, 1000) // 250 for position in range(5)} == {0, 1, 2, 3}
