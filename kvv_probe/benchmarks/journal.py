@@ -49,18 +49,17 @@ class Journal:
 
     def add(self, item: str, epoch: int, answer: Answer, mark: Mark | None = None) -> None:
         line = Line(item, epoch, time.time(), replace(answer, text=redact(answer.text)), mark)
-        try:
+        with _disk_errors(self.path):
             self._file.write(_LINE.dump_json(line) + b"\n")
             os.fsync(self._file.fileno())
-        except OSError as error:
-            raise InputError(f"{self.path}: {error.strerror}; fix that, and run again to resume") from None
         self._remember(line)
 
     def set_aside(self) -> None:
         """Empties the file, and keeps what it held under another name."""
-        if self.path.stat().st_size:
-            shutil.copy(self.path, self.path.with_suffix(f".{time.time_ns()}.jsonl"))
-            self._file.truncate(0)
+        with _disk_errors(self.path):
+            if self.path.stat().st_size:
+                shutil.copy(self.path, self.path.with_suffix(f".{time.time_ns()}.jsonl"))
+                self._file.truncate(0)
 
     def _remember(self, line: Line) -> None:
         self.lines[line.item, line.epoch] = line
@@ -69,12 +68,19 @@ class Journal:
 @contextmanager
 def open_journal(path: Path) -> Iterator[Journal]:
     with ExitStack() as stack:
-        try:
+        with _disk_errors(path):
             path.parent.mkdir(parents=True, exist_ok=True)
             file = stack.enter_context(path.open("a+b", buffering=0))
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise InputError(f"{path}: this run is in progress elsewhere; let it end, or stop it") from None
-        except OSError as error:
-            raise InputError(f"{path}: {error.strerror}; check state_dir") from None
-        yield Journal(path, file)
+            journal = Journal(path, file)
+        yield journal
+
+
+@contextmanager
+def _disk_errors(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except BlockingIOError:
+        raise InputError(f"{path}: this run is in progress elsewhere; let it end, or stop it") from None
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}; fix that, and run again to resume") from None

@@ -14,6 +14,7 @@ from kvv_probe.benchmarks.examiner import Examiner, NoReplyError
 from kvv_probe.benchmarks.journal import Journal
 from kvv_probe.benchmarks.score import UNANSWERED, Marked, Score
 from kvv_probe.benchmarks.table import BENCHMARKS
+from kvv_probe.config.benchmarks import BenchmarkName
 from kvv_probe.runner.estimate import Cost
 from kvv_probe.runner.prober import Send
 from kvv_probe.vocabulary import Blame, Json
@@ -85,8 +86,11 @@ class Run:
         return Cost(len(waiting), prompts, len(waiting) * reply)
 
     async def finish(self, concurrency: int, on_item: Callable[[], None]) -> None:
-        waiting = iter(self.waiting)
-        workers = [asyncio.create_task(self._work(waiting, on_item)) for _ in range(concurrency)]
+        waiting = self.waiting
+        if self.examiner.name is BenchmarkName.BEAM:  # Chat by chat, for the endpoint's prefix cache.
+            waiting.sort(key=lambda attempt: self._entries[attempt[0]].id)
+        shared = iter(waiting)
+        workers = [asyncio.create_task(self._work(shared, on_item)) for _ in range(concurrency)]
         try:
             await asyncio.gather(*workers)
         finally:
@@ -99,12 +103,14 @@ class Run:
                 await self._answer(*attempt)
                 self._failures_in_a_row = 0
             except NoReplyError as error:
-                self.failures.append(error)
-                self._failures_in_a_row += 1
-                self.gave_up |= (
-                    error.reason.blame is Blame.ACCOUNT or self._failures_in_a_row >= GIVE_UP_AFTER
-                )
+                self._note_failure(error)
             on_item()
+
+    def _note_failure(self, error: NoReplyError) -> None:
+        self.failures.append(error)
+        # Once anything has been answered, a refusal is about its item. A resumed run meets those first.
+        self._failures_in_a_row += error.reason.blame is Blame.OUTAGE or not self.journal.lines
+        self.gave_up |= error.reason.blame is Blame.ACCOUNT or self._failures_in_a_row >= GIVE_UP_AFTER
 
     async def _answer(self, position: int, epoch: int) -> None:
         item, chat = await asyncio.to_thread(self.dataset.draw, position)

@@ -110,11 +110,19 @@ def test_outages_are_retried_and_what_stays_unanswered_is_left_for_next_time(ben
     assert (bench.asked, bench.scores["aime"]["items"]) == (["0"], 6)
 
 
-@pytest.mark.parametrize(("status", "requests"), [(401, 1), (503, 10)])
+@pytest.mark.parametrize(("status", "requests"), [(401, 1), (400, 10), (503, 10)])
 def test_it_gives_up_on_a_dead_endpoint_and_records_nothing(bench, status, requests):
     bench.provider.reply = lambda request: status
     assert f"HTTP {status}" in bench("generated_arithmetic", "--concurrency", 1, "--retries", 0, exits=3)
     assert (len(bench.asked), bench.scores) == (requests, {})
+
+
+def test_items_that_are_always_refused_do_not_hold_up_a_resumed_run(bench):
+    bench.provider.reply = lambda request: "Answer: 1" if len(bench.asked) == 1 else 400
+    bench("generated_arithmetic", "--limit", 13, "--concurrency", 1, exits=3)
+    bench.provider.reply = lambda request: "Answer: 1" if len(bench.asked) > 12 else 400
+    bench("generated_arithmetic", "--limit", 15, "--concurrency", 1, exits=3)
+    assert bench.scores["generated_arithmetic"].items() >= {"items": 3, "unanswered": 12}.items()
 
 
 @pytest.mark.parametrize(("stop", "status"), [(signal.SIGINT, 3), (signal.SIGKILL, -9)])

@@ -7,6 +7,7 @@ import time
 
 from kvv_probe.benchmarks.examiner import Examiner
 from kvv_probe.benchmarks.generated import rendered_text
+from kvv_probe.benchmarks.run import retrying
 from kvv_probe.benchmarks.score import Marked, Score
 from kvv_probe.config.benchmarks import BenchmarkName
 from kvv_probe.wire.client import Client, open_session
@@ -20,7 +21,8 @@ async def measure(base_url, items):
     )
     marked = []
     async with open_session() as session:
-        examiner = Examiner(BenchmarkName.GENERATED_OCR, target, Client(session, target.endpoint).chat)
+        send = retrying(Client(session, target.endpoint).chat, retries=3)
+        examiner = Examiner(BenchmarkName.GENERATED_OCR, target, send)
         for item in map(rendered_text, range(items)):
             started = time.monotonic()
             answer = await examiner.ask(item, [])
