@@ -144,6 +144,7 @@ class Reason(StrEnum):
     USAGE_INCONSISTENT = "usage_inconsistent", Blame.QUALITY, "The token counts do not add up, or fit the text"
     PROMPT_TOKENS_WRONG = "prompt_tokens_wrong", Blame.QUALITY, "The prompt-token count is not the expected one"
     PROMPT_TOKENS_SHIFTED = "prompt_tokens_shifted", Blame.QUALITY, "A fixed prompt's count left its baseline"
+    MIXED_BACKENDS = "mixed_backends", Blame.QUALITY, "A fixed prompt has had two counts from the start"
     WRONG_PROVIDER = "wrong_provider", Blame.QUALITY, "The gateway used another provider than the pinned one"
 
     TIMEOUT = "timeout", Blame.OUTAGE, "No complete reply within the timeout, or a 408"

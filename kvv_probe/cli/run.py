@@ -1,16 +1,14 @@
 import asyncio
 import os
 import re
-import signal
-from collections.abc import Coroutine
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import click
 import structlog
 
 from kvv_probe.cli.common import config_option
+from kvv_probe.cli.signals import run_until_signalled
 from kvv_probe.config.files import read_yaml
 from kvv_probe.config.settings import ENV_PREFIX, Settings
 from kvv_probe.config.values import Address, parse_address
@@ -53,18 +51,7 @@ def command(config: Path | None, stay_up: bool, shards: int, shard: str, log_lev
     configure_logs(log_level)
     daemon = Daemon(config, Shard(int(ordinal[0]), shards))
     work = _run_come_what_may(daemon, config) if stay_up else _run(daemon, stay_up=False)
-    asyncio.run(_until_signalled(daemon, work))
-
-
-async def _until_signalled(daemon: Daemon, job: Coroutine[Any, Any, None]) -> None:
-    loop = asyncio.get_running_loop()
-    work = asyncio.create_task(job)
-    for number in (signal.SIGTERM, signal.SIGINT):
-        # A second signal must not cut the drain short.
-        loop.add_signal_handler(number, lambda: work.cancelling() or work.cancel())
-    loop.add_signal_handler(signal.SIGHUP, daemon.ask_for_reload)
-    with suppress(asyncio.CancelledError):
-        await work
+    run_until_signalled(work, on_hangup=daemon.ask_for_reload)
     log.info("stopped")
 
 

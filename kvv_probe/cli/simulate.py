@@ -1,9 +1,9 @@
 import asyncio
-import signal
 from collections.abc import Mapping
 
 import click
 
+from kvv_probe.cli.signals import run_until_signalled
 from kvv_probe.config.files import suggest
 from kvv_probe.errors import InputError
 from kvv_probe.simulator import DIALECTS, FAULTS, Simulator
@@ -29,7 +29,7 @@ def command(
                 click.echo(f"{option} {name:<34} {quirk.description}")
         return
     known_dialects = [_known(name, DIALECTS, "--dialect") for name in dialects]
-    asyncio.run(_serve(Simulator(dict(map(_fault, faults)), known_dialects, seed), port))
+    run_until_signalled(_serve(Simulator(dict(map(_fault, faults)), known_dialects, seed), port))
 
 
 def _known(name: str, table: Mapping[str, object], option: str) -> str:
@@ -46,12 +46,9 @@ def _fault(text: str) -> tuple[str, float]:
 
 
 async def _serve(simulator: Simulator, port: int) -> None:
-    stop = asyncio.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        asyncio.get_running_loop().add_signal_handler(number, stop.set)
     try:
         async with simulator.serving(port) as base_url:
             click.echo(f"Serving kimi-k3 at {base_url}")
-            await stop.wait()
+            await asyncio.Future()
     except OSError as error:
         raise InputError(f"--port {port}: {error.strerror}") from None

@@ -203,7 +203,12 @@ def load_settings(path: Path | None) -> Settings:
 
 def load_env_file(path: Path) -> None:
     """Adds a `.env` file's variables to the environment, where those already set win."""
-    load_dotenv(stream=io.StringIO(read_text(path)))
+    try:
+        load_dotenv(stream=io.StringIO(read_text(path)))
+    except ValueError:
+        raise InputError(
+            f"{path}: holds a character that the environment cannot; save it as plain UTF-8"
+        ) from None
 
 
 def _from_kvv_variables() -> Json:

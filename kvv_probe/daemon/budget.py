@@ -2,16 +2,16 @@
 
 from dataclasses import dataclass
 
+from kvv_probe.catalog.probe import DEFAULT_MAX_TOKENS
 from kvv_probe.config.endpoint import Budget, Prices
 from kvv_probe.vocabulary import Json
-from kvv_probe.wire.request import estimate_prompt_tokens, output_cap
+from kvv_probe.wire.request import TEMPLATE_TOKENS, estimate_prompt_tokens, output_cap
 
 DAY = 86400
 # All as shares of the cap.
 ROUTINE_PACE = 0.9  # Of what is left; the rest is the reserve for confirmation.
 BURST = 0.15
 KEPT_FROM_EXTRAS = 0.4  # For each day still to run, so that confirmation cannot leave us blind.
-LAST_SCRAPS = 0.002
 PROMPT_MARGIN = 1.25
 
 
@@ -27,38 +27,39 @@ class Spend:
 class Wallet:
     def __init__(self, budget: Budget, prices: Prices | None, spend: Spend) -> None:
         self.budget, self.prices, self.spend = budget, prices, spend
-        self.exhausted = False  # The last request asked for did not fit.
 
     def used(self, now: float) -> float:
         """The share of today's cap that is spent or reserved."""
         return self._share(self.spend.tokens, self.spend.cost) if self.spend.day >= now // DAY else 0
 
+    def share_of(self, tokens: tuple[float, float]) -> float:
+        """The share of the cap that so many prompt and completion tokens take."""
+        return self._share(sum(tokens), self._cost(tokens))
+
     def is_spent(self, now: float) -> bool:
-        """Whether probing has stopped for want of budget, or is about to."""
-        return self.exhausted or self.used(now) > 1 - LAST_SCRAPS
+        """Whether an ordinary request no longer fits."""
+        return self.used(now) + self.share_of((TEMPLATE_TOKENS, DEFAULT_MAX_TOKENS)) > 1
 
     def allows_routine(self, now: float) -> bool:
         self._advance(now)
         return self.spend.allowance > 0
 
     def allows_extra(self, now: float) -> bool:
-        return not self.exhausted and self.used(now) < 1 - KEPT_FROM_EXTRAS * (1 - now % DAY / DAY)
+        return not self.is_spent(now) and self.used(now) < 1 - KEPT_FROM_EXTRAS * (1 - now % DAY / DAY)
 
     def reserve(self, tokens: tuple[float, float], now: float) -> bool:
         """Sets prompt and completion tokens aside, if they fit under the cap."""
         self._advance(now)
-        self.exhausted = (
-            self._share(self.spend.tokens + sum(tokens), self.spend.cost + self._cost(tokens)) > 1
-        )
-        if not self.exhausted:
-            self._add(tokens, +1)
-        return not self.exhausted
+        if self._share(self.spend.tokens + sum(tokens), self.spend.cost + self._cost(tokens)) > 1:
+            return False
+        self._add(tokens, +1)
+        return True
 
     def settle(self, reserved: tuple[float, float], used: tuple[float, float], *, paced: bool) -> None:
         self._add(reserved, -1)
         self._add(used, +1)
         if paced:
-            self.spend.allowance -= self._share(sum(used), self._cost(used))
+            self.spend.allowance -= self.share_of(used)
 
     def _add(self, tokens: tuple[float, float], sign: int) -> None:
         # A reservation made before midnight may be settled after it.
@@ -70,7 +71,7 @@ class Wallet:
         if (
             now // DAY != spend.day and not 0 < spend.day - now // DAY <= 1
         ):  # A clock set back buys no new day.
-            spend.day, spend.tokens, spend.cost, self.exhausted = int(now // DAY), 0, 0, False
+            spend.day, spend.tokens, spend.cost = int(now // DAY), 0, 0
         unspoken_for = max(0, 1 - self.used(now) - max(spend.allowance, 0))
         elapsed = max(0, now - spend.refilled_at)
         refill = ROUTINE_PACE * unspoken_for * elapsed / (DAY - now % DAY + elapsed)

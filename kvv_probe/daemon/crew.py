@@ -3,13 +3,23 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 
+from kvv_probe.daemon.benchmarks import sample_benchmarks
+from kvv_probe.daemon.engine import track_engine_version
+from kvv_probe.daemon.fingerprint import track_fingerprint
 from kvv_probe.daemon.long_context import try_long_contexts
+from kvv_probe.daemon.replay import sample_traffic
 from kvv_probe.daemon.watcher import Watcher
 from kvv_probe.telemetry import metrics
 
 Job = Callable[[Watcher], Awaitable[None]]
 
-SIDE_JOBS: tuple[Job, ...] = (try_long_contexts,)
+SIDE_JOBS: tuple[Job, ...] = (
+    try_long_contexts,
+    track_fingerprint,
+    track_engine_version,
+    sample_benchmarks,
+    sample_traffic,
+)
 
 
 class Crew:

@@ -37,22 +37,27 @@ def imagined(probe: Probe, reason: Reason | None = None, count: int = 100) -> Re
 
 
 class Rehearsal:
-    def __init__(self, target: Target, settings: Settings, rng: Random, start: float = 0) -> None:
-        self.now = start
+    def __init__(
+        self,
+        target: Target,
+        settings: Settings,
+        rng: Random,
+        start: float = 0,
+        state: EndpointState | None = None,
+    ) -> None:
+        self.now = self._next_tick = start
         self.requests = self.tokens = 0.0
-        self._target, self._settings = target, settings
-        self._next_tick = start
-        self._resume(EndpointState(), Spend(), rng)
-
-    @property
-    def monitor(self) -> Monitor:
-        return self.policy.monitor
+        self.monitor = Monitor(target, settings, state or EndpointState(), start)
+        self.policy = Policy(
+            self.monitor, Wallet(target.endpoint.budget, target.endpoint.prices, Spend()), rng
+        )
+        self._settings = settings
 
     def fork(self, rng: Random) -> "Rehearsal":
         """A copy that goes on from here, as after a restart, with its counts at zero."""
-        twin = Rehearsal(self._target, self._settings, rng, self.now)
+        twin = Rehearsal(self.monitor.target, self._settings, rng, self.now, deepcopy(self.monitor.state))
         twin._next_tick = self._next_tick
-        twin._resume(deepcopy(self.monitor.state), deepcopy(self.policy.wallet.spend), rng)
+        twin.policy.wallet.spend = deepcopy(self.policy.wallet.spend)
         return twin
 
     def run(self, world: World, seconds: float) -> list[Incident]:
@@ -92,8 +97,3 @@ class Rehearsal:
         self.requests += cost.requests
         self.tokens += cost.tokens
         policy.finish(choice, result, self.now)
-
-    def _resume(self, state: EndpointState, spend: Spend, rng: Random) -> None:
-        endpoint = self._target.endpoint
-        monitor = Monitor(self._target, self._settings, state, self.now)
-        self.policy = Policy(monitor, Wallet(endpoint.budget, endpoint.prices, spend), rng)

@@ -10,8 +10,6 @@ from kvv_probe.drift.pools import POOLED_SCOPES
 from kvv_probe.drift.record import Standing
 from kvv_probe.vocabulary import PAGING_SIGNALS, Signal
 
-# An endpoint that has stopped answering is not pressed.
-BACK_OFF_AFTER = 3
 RECHECK_EVERY = 3
 SAMPLE_TRIES = 100
 # Past this share of its threshold, a pool is worth more than a second look at a single failure.
@@ -42,8 +40,8 @@ class Chooser:
 
     def extra(self) -> Turn | None:
         """The open questions take turns, so that a lingering one starves no other."""
-        if self._monitor.failures_to_answer >= BACK_OFF_AFTER:
-            return None
+        if self._monitor.is_down:
+            return None  # It is not pressed.
         for _ in range(len(self._questions)):
             self._questions.rotate(-1)
             if turn := self._questions[-1]():

@@ -4,6 +4,7 @@ healthy --failure--> evidence --threshold--> tripped --recovery--> healthy
    ^---------back to zero---'
 """
 
+import math
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
 from typing import NamedTuple
@@ -99,13 +100,19 @@ class Gauge:
 
     @property
     def recovering(self) -> bool:
-        if not self.trip:
+        """Whether it has lately done too well for the fault that it had."""
+        if not self.trip or not (track := self.trip.recovery).score:
             return False
-        return self.trip.recovery.score > (0 if self.scope is Scope.PROBE else RECOVERING_AT)
+        by_luck = 1 if track.seen.bad else (1 - self.trip.failing.failure_rate) ** track.seen.total
+        return track.score > RECOVERING_AT or by_luck < math.exp(-RECOVERING_AT)
 
     def learn(self, seen: Tally) -> None:
         if learning := RULES[self.scope].learning:
             self.baseline.learn(seen, learning)
+
+    def dismiss(self) -> None:
+        """Drops the evidence without learning from it."""
+        self.evidence, self.suspect = None, False
 
     def observe(
         self, good: bool, reason: Reason | None, now: float, how: Sensitivity, *, frozen: bool
@@ -134,7 +141,7 @@ class Gauge:
         self.suspect = lead.score >= (CLEAR_AT if self.suspect else SUSPECT_AT)
         if evidence.progress >= 1:
             self.trip = Trip(lead.since, lead.seen, evidence.reasons)
-            self.evidence, self.suspect = None, False
+            self.dismiss()
         elif evidence.progress == 0:
             # Observations are learned only once they are cleared.
             self.evidence = None

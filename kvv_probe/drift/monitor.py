@@ -22,6 +22,7 @@ from kvv_probe.vocabulary import WARNING_SIGNALS, Blame, Reason, Signal
 # A tool-call probe feeds its own gauge, a floor and seven pools, but they mostly fail together, and most
 # stand far below their ceilings. The false-page budget is split this many ways.
 GAUGES_PER_PROBE = 6
+DOWN_AFTER = 2  # Failures to answer, in a row.
 OUTAGE_CEILING = 0.05
 UNUSUAL_CEILING = 0.25
 IDENTITIES_KEPT = 16
@@ -56,7 +57,7 @@ class Monitor:
         self.trials: deque[Probe] = deque()
         self.alerted: dict[str, ProbeRecord] = {}  # Those with evidence against them, or tripped.
         self.nonconforming: dict[str, Reason] = {}
-        self.failures_to_answer = 0
+        self._failures_to_answer = 0
         self._grace_ends = now + settings.startup_grace
         self._sightings: deque[_Sighting] = deque(maxlen=60)
         self.is_new = (state.model, state.address) != deployment_of(target.endpoint)
@@ -77,7 +78,7 @@ class Monitor:
             self._sightings.append(_Sighting(now, mode_of(probe), observations))
             self._observe_signals(turn, result, observations, now, frozen)
             self._observe_probe(record, result, observations[probe.signal], now, frozen)
-        elif record.on_trial and result.reason is not Reason.OUT_OF_BUDGET:
+        elif record.on_trial and result.observations and self._has_come_up and not self.is_down:
             record.inconclusive_tries += 1
         self.changed_records.add(probe.id)
         self._advance_trials(probe, record, now)
@@ -117,7 +118,7 @@ class Monitor:
         self._forget(now, Ending.ACCEPTED)
         for floor in floors:
             floor.trip = floor.trip or Trip(now, floor.recent, {})
-            floor.evidence, floor.suspect = None, False
+            floor.dismiss()
             self.state.gauges[floor.key] = floor
         self._adopt_config(now)
 
@@ -130,15 +131,22 @@ class Monitor:
                 self.state.armed = self.state.pools_stale = True
         self._adopt_config(now)
 
+    @property
+    def _has_come_up(self) -> bool:
+        availability = self.state.pool(Signal.AVAILABILITY)
+        return bool(availability and availability.last_good_at)
+
+    @property
+    def is_down(self) -> bool:
+        return self._failures_to_answer > DOWN_AFTER
+
     def _observe_answer(self, turn: Turn, result: Result, now: float) -> None:
         if (answered := result.observations.get(Signal.AVAILABILITY)) is None:
             return
-        self.failures_to_answer = 0 if answered else self.failures_to_answer + 1
+        self._failures_to_answer = 0 if answered else self._failures_to_answer + 1
         reason = None if answered else result.findings[-1].reason
-        if answered:
-            self._grace_ends = 0
         for scope, blame in ((Scope.OUTAGE, Blame.OUTAGE), (Scope.ACCOUNT, Blame.ACCOUNT)):
-            in_grace = scope is Scope.OUTAGE and now < self._grace_ends
+            in_grace = scope is Scope.OUTAGE and not self._has_come_up and now < self._grace_ends
             if answered or (reason and reason.blame is blame and not in_grace):
                 self._feed(
                     self._gauge(Signal.AVAILABILITY, scope, ceiling=OUTAGE_CEILING), answered, reason, now
@@ -201,6 +209,8 @@ class Monitor:
         elif good or gauge.trip or not self._accounted_for(gauge.signal, result.reason):
             pool = self.state.pool(gauge.signal)
             self._feed(gauge, good, result.reason, now, frozen or bool(pool and pool.suspect))
+        else:
+            gauge.dismiss()
         if gauge.progress:
             self.alerted[gauge.subject] = record
         else:

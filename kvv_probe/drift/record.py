@@ -54,7 +54,7 @@ class ProbeRecord:
     @property
     def nonconforming(self) -> Reason | None:
         if len(self.counts) > 1:
-            return Reason.PROMPT_TOKENS_SHIFTED
+            return Reason.MIXED_BACKENDS
         return None if self.has_passed or self.standing is Standing.NEW else self.last_failure
 
     def tally_for(self, signal: Signal) -> Tally:

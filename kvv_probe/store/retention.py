@@ -14,7 +14,7 @@ _EXPENDABLE = (
     ("failures", "incident NOT IN (SELECT id FROM incidents WHERE closed_at IS NULL)", "id"),
     ("incidents", "closed_at IS NOT NULL", "closed_at"),
 )
-_BATCH = 50
+_LARGE_ROW_BYTES = 8192
 
 
 def trim(db: Connection, retention: Retention, now: float) -> None:
@@ -23,12 +23,10 @@ def trim(db: Connection, retention: Retention, now: float) -> None:
     room = TARGET_SHARE * retention.max_megabytes * 2**20
     for name, condition, age in _EXPENDABLE:
         oldest = f"SELECT rowid FROM {name} WHERE {condition} ORDER BY {age} LIMIT ?"
-        batch = _BATCH
-        while (
-            _used_bytes(db) > room
-            and db.execute(f"DELETE FROM {name} WHERE rowid IN ({oldest})", (batch,)).rowcount
-        ):
-            batch *= 2
+        while (excess := _used_bytes(db) - room) > 0:
+            batch = int(excess // _LARGE_ROW_BYTES) + 1
+            if not db.execute(f"DELETE FROM {name} WHERE rowid IN ({oldest})", (batch,)).rowcount:
+                break
     db.executescript("PRAGMA incremental_vacuum")
 
 

@@ -5,6 +5,7 @@ import fcntl
 import sqlite3
 from collections.abc import Callable, Hashable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from pathlib import Path
 from typing import IO, Self, TypeVar
 
@@ -15,6 +16,7 @@ from kvv_probe.store.database import connect, create_tables
 
 # While the disk refuses, this many expendable writes wait; later ones are dropped.
 MOST_WAITING = 2000
+LOCK_NAME = "daemon.lock"
 
 Value = TypeVar("Value")
 Write = Callable[[sqlite3.Connection], object]
@@ -32,23 +34,21 @@ class Store:
 
     @classmethod
     def open(cls, state_dir: Path) -> Self:
-        db = connect(state_dir, verify=True)
-        lock = None
-        try:
-            # The kernel drops this lock when we die, however we die.
-            lock = (state_dir / "daemon.lock").open("a")
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except OSError as error:
-            db.close()
-            if lock is None:
+        with ExitStack() as undo:
+            try:
+                state_dir.mkdir(parents=True, exist_ok=True, mode=0o750)
+                lock = undo.enter_context((state_dir / LOCK_NAME).open("a"))
+            except OSError as error:
                 raise InputError(
                     f"{state_dir}: {error.strerror}; state_dir must be a writable folder"
                 ) from None
-            lock.close()
-            raise InputError(
-                f"{state_dir}: another kvv-probe is already running on it; give each its own state_dir"
-            ) from None
-        return cls(db, lock)
+            if not _take(lock, fcntl.LOCK_EX):
+                raise InputError(
+                    f"{state_dir}: another kvv-probe is already running on it; give each its own state_dir"
+                )
+            store = cls(connect(state_dir, verify=True), lock)
+            undo.pop_all()
+        return store
 
     @classmethod
     def in_memory(cls) -> Self:
@@ -103,3 +103,21 @@ class Store:
     def _transact(self, work: Callable[[sqlite3.Connection], Value]) -> Value:
         with self._db:
             return work(self._db)
+
+
+def is_in_use(state_dir: Path) -> bool:
+    """Whether a daemon is running on the folder."""
+    try:
+        with (state_dir / LOCK_NAME).open() as lock:
+            return not _take(lock, fcntl.LOCK_SH)
+    except OSError:
+        return False
+
+
+def _take(lock: IO[str], mode: int) -> bool:
+    """The kernel drops the lock when we die, however we die."""
+    try:
+        fcntl.flock(lock, mode | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True

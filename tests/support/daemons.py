@@ -5,14 +5,16 @@ import json
 import signal
 import subprocess
 import sys
+import threading
 import urllib.request
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
 
 import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
 from kvv_probe.daemon.daemon import Daemon
+from kvv_probe.simulator import Simulator
 from kvv_probe.store.store import Store
 from tests.support.probing import endpoint
 from tests.support.processes import free_port, wait_until
@@ -46,6 +48,26 @@ async def running(config):
     setup = daemon.load()
     async with daemon.running(setup, Store.open(setup.settings.state_dir)):
         yield daemon
+
+
+@contextmanager
+def simulating(**options):
+    """A simulator, with its `url`, served from a thread for tests that block."""
+    simulator, stop, started = Simulator(**options), threading.Event(), threading.Event()
+
+    async def serve():
+        async with simulator.serving() as simulator.url:
+            started.set()
+            await asyncio.to_thread(stop.wait)
+
+    thread = threading.Thread(target=asyncio.run, args=(serve(),), daemon=True)
+    thread.start()
+    started.wait()
+    try:
+        yield simulator
+    finally:
+        stop.set()
+        thread.join()
 
 
 async def eventually(condition, timeout=60):

@@ -1,0 +1,156 @@
+"""The real daemon against simulated providers, sped up 600 times."""
+
+import asyncio
+import json
+import os
+import sys
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import click
+from aiohttp import web
+from rich.panel import Panel
+
+from kvv_probe.cli.common import console, printable
+from kvv_probe.cli.signals import run_until_signalled
+from kvv_probe.cli.status import status_table
+from kvv_probe.config.settings import ENV_PREFIX
+from kvv_probe.config.values import Address, parse_address
+from kvv_probe.daemon.daemon import Daemon
+from kvv_probe.daemon.fleet import Fleet
+from kvv_probe.errors import InputError
+from kvv_probe.simulator import Simulator
+from kvv_probe.store.store import Store
+from kvv_probe.telemetry.logs import configure_logs
+from kvv_probe.vocabulary import Json
+from kvv_probe.web.app import serving
+
+VICTIM = "cedar"
+FAULT = {"markup_in_content_streamed": 0.8}
+DIALECTS = {
+    "aspen": (),
+    "birch": ("stock_engine", "reasoning_field", "three_more_prompt_tokens"),
+    VICTIM: ("sse_comments", "call_ids_opaque"),
+}
+USUAL_ADDRESS = Address("127.0.0.1", 9817)
+SCENE_SECONDS = 4
+
+
+@click.command()
+@click.option(
+    "--listen",
+    metavar="HOST:PORT",
+    envvar=f"{ENV_PREFIX}LISTEN",
+    help="127.0.0.1:9817 by default, or a free port if that is taken.",
+)
+@click.option(
+    "--keep-running/--exit",
+    default=None,
+    help="What to do when the story ends. On a terminal it keeps running.",
+)
+def command(listen: str | None, keep_running: bool | None) -> None:
+    """Watch three simulated providers. One regresses, is paged for, and recovers."""
+    try:
+        address = parse_address(listen) if listen else None
+    except ValueError as error:
+        raise InputError(f"--listen: {error}") from None
+    # Settings meant for a real deployment must not send the demo to real endpoints or receivers.
+    for name in [name for name in os.environ if name.upper().startswith(ENV_PREFIX)]:
+        del os.environ[name]
+    configure_logs("error")
+    run_until_signalled(_demo(address, sys.stdout.isatty() if keep_running is None else keep_running))
+
+
+async def _demo(listen: Address | None, keep_running: bool) -> None:
+    simulators = {name: Simulator(dialects=dialects) for name, dialects in DIALECTS.items()}
+    pages: asyncio.Queue[Json] = asyncio.Queue()
+    async with AsyncExitStack() as stack:
+        config = Path(stack.enter_context(TemporaryDirectory(prefix="kvv-probe-demo-"))) / "demo.yaml"
+        daemon = Daemon(config)
+        try:
+            address = await stack.enter_async_context(serving(daemon, listen or USUAL_ADDRESS))
+        except InputError:
+            if listen:
+                raise
+            address = await stack.enter_async_context(serving(daemon, USUAL_ADDRESS._replace(port=0)))
+        site = f"http://{address.host}:{address.port}"
+        urls = {name: await stack.enter_async_context(each.serving()) for name, each in simulators.items()}
+        config.write_text(json.dumps(_config(urls, await stack.enter_async_context(_pager(pages)), site)))
+        fleet = await stack.enter_async_context(daemon.running(daemon.load(), Store.open(config.parent)))
+        console.print(f"Status page: {site}/   Metrics: {site}/metrics", style="bold")
+        await _tell_story(fleet, simulators[VICTIM], pages)
+        if keep_running:
+            console.print(f"\nStill watching at {site}/ until Ctrl-C.", style="bold")
+            await asyncio.Future()
+
+
+def _config(urls: dict[str, str], pager: str, site: str) -> Json:
+    shared = {
+        "model": "kimi-k3",
+        "think_mode": "kimi",
+        "budget": {"tokens_per_day": 10**9},
+        "prices": {"input": 1, "output": 4},
+    }
+    return {
+        "interval": "100ms",
+        "endpoints": [{"name": name, "base_url": url, **shared} for name, url in urls.items()],
+        "reference": next(iter(urls)),
+        "alerting": {"webhook": {"url": pager, "min_severity": "critical"}},
+        "web": {"public_url": site},
+    }
+
+
+async def _tell_story(fleet: Fleet, victim: Simulator, pages: asyncio.Queue[Json]) -> None:
+    watchers = fleet.services.watchers.values()
+    _narrate(
+        "Three simulated hosts serve Kimi K3, and a minute passes in a tenth of a second. Learning baselines…"
+    )
+    await asyncio.gather(*(watcher.until_armed() for watcher in watchers))
+    await asyncio.sleep(SCENE_SECONDS)
+    console.print(status_table(await fleet.status()))
+    _narrate(
+        "birch is a stock engine that never enforced K3's fixed parameters. That is shown, and pages nobody."
+    )
+    _narrate(f"Now {VICTIM} deploys a tool parser that often fails on streams.")
+    victim.faults, requests_before = dict(FAULT), victim.requests
+    page = await pages.get()
+    _show(page, f"PAGE, {victim.requests - requests_before} requests later", "red")
+    await asyncio.sleep(SCENE_SECONDS)
+    console.print(status_table(await fleet.status()))
+    _narrate(f"{VICTIM} rolls back.")
+    victim.faults = {}
+    _show(await pages.get(), "RESOLVED: it has recovered", "green")
+
+
+def _narrate(line: str) -> None:
+    console.print(f"\n{line}", style="cyan")
+
+
+def _show(page: Json, title: str, colour: str) -> None:
+    lines = [
+        page["summary"],
+        "",
+        *(f"{key}: {text}" for key, text in (page["details"] | page["links"]).items()),
+    ]
+    console.print(Panel(printable("\n".join(lines)), title=title, title_align="left", border_style=colour))
+
+
+@asynccontextmanager
+async def _pager(pages: asyncio.Queue[Json]) -> AsyncIterator[str]:
+    """Stands where PagerDuty would, so that pages take their real path."""
+
+    async def receive(request: web.Request) -> web.Response:
+        pages.put_nowait(await request.json())
+        return web.Response()
+
+    app = web.Application()
+    app.router.add_post("/", receive)
+    runner = web.AppRunner(app, access_log=None)
+    await runner.setup()
+    try:
+        await web.TCPSite(runner, "127.0.0.1", 0).start()
+        yield f"http://127.0.0.1:{runner.addresses[0][1]}/"
+    finally:
+        await runner.cleanup()

@@ -1,0 +1,119 @@
+import json
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from sqlite3 import Connection
+
+import click
+from rich import box
+from rich.table import Table
+from rich.text import Text
+
+from kvv_probe import __version__
+from kvv_probe.alerts.page import headline
+from kvv_probe.cli.common import config_option, console, printable
+from kvv_probe.cli.stored import Stored, stored_endpoints
+from kvv_probe.config.settings import load_settings
+from kvv_probe.daemon.account import stored_spend
+from kvv_probe.daemon.budget import Wallet
+from kvv_probe.daemon.journal import stored_notes
+from kvv_probe.daemon.status import EndpointStatus, Health, SignalStatus, endpoint_status
+from kvv_probe.store import state
+from kvv_probe.store.database import opened
+from kvv_probe.store.store import is_in_use
+from kvv_probe.vocabulary import Signal
+
+HEADLINE_SIGNALS = {
+    Signal.TOOL_CALL_ACCURACY: "accuracy",
+    Signal.EMPTY_TOOL_CALLS: "delivered",
+    Signal.PROMPT_TOKENS: "tokens",
+    Signal.PARAM_ENFORCEMENT: "params",
+}
+STYLES = {
+    Health.REGRESSED: "bold red",
+    Health.UNAVAILABLE: "bold magenta",
+    Health.SUSPECT: "yellow",
+    Health.LEARNING: "dim",
+    Health.NONCONFORMING: "blue",
+    Health.HEALTHY: "green",
+}
+
+
+@click.command()
+@config_option
+@click.option("--endpoint", metavar="NAME", help="Show every signal of this endpoint.")
+@click.option("--json", "as_json", is_flag=True, help="Print what /api/v1/status serves.")
+def command(config: Path | None, endpoint: str | None, as_json: bool) -> None:
+    """Show each endpoint's signals and open incidents, from the state folder."""
+    settings = load_settings(config)
+    with opened(settings.state_dir) as db:
+        statuses = [_status(db, each) for each in stored_endpoints(db, settings, endpoint)]
+    if as_json:
+        click.echo(
+            json.dumps({"version": __version__, "endpoints": [s.model_dump(mode="json") for s in statuses]})
+        )
+        return
+    console.print(status_table(statuses))
+    for status in statuses:
+        if endpoint:
+            _print_details(status)
+        for incident in status.incidents:
+            console.print(printable(f"{incident.id}  {incident.severity}  {headline(incident)}"))
+    if not is_in_use(settings.state_dir):
+        console.print("No daemon is running: this is what it last stored.", style="yellow")
+
+
+def _status(db: Connection, stored: Stored) -> EndpointStatus:
+    entry = stored.entry
+    wallet = Wallet(entry.budget, entry.prices, stored_spend(state.documents(db, entry.name)))
+    notes = stored_notes(stored.documents)
+    return endpoint_status(stored.name, stored.state, stored.state.incidents, wallet, notes, time.time())
+
+
+def status_table(statuses: Sequence[EndpointStatus]) -> Table:
+    caption = "Recent good shares. Probes that never passed are left out, and counted in brackets."
+    table = Table(
+        "endpoint",
+        "health",
+        *HEADLINE_SIGNALS.values(),
+        "budget",
+        box=box.SIMPLE_HEAD,
+        caption=caption,
+        caption_justify="left",
+    )
+    for status in statuses:
+        learning = f" {status.probes_learned}/{status.probes}" if not status.armed else ""
+        table.add_row(
+            status.name,
+            Text(status.health + learning, STYLES[status.health]),
+            *(_cell(status.signals.get(signal)) for signal in HEADLINE_SIGNALS),
+            "spent" if status.budget.exhausted else f"{status.budget.used:.0%}",
+        )
+    return table
+
+
+def _cell(signal: SignalStatus | None) -> Text:
+    if signal is None:
+        return Text("-")
+    never = f" ({signal.nonconforming_probes})" if signal.nonconforming_probes else ""
+    return Text(
+        _percent(signal.baseline if signal.current is None else signal.current) + never, STYLES[signal.health]
+    )
+
+
+def _print_details(status: EndpointStatus) -> None:
+    table = Table(
+        "signal", "health", "baseline", "lately", "evidence", title=status.name, box=box.SIMPLE_HEAD
+    )
+    for name, signal in status.signals.items():
+        shares = map(_percent, (signal.baseline, signal.current, signal.evidence))
+        table.add_row(name, Text(signal.health, STYLES[signal.health]), *shares)
+    console.print(table)
+    for probe, reason in status.nonconforming.items():
+        console.print(f"nonconforming: {probe}: {reason}")
+    for topic, note in status.notes.items():
+        console.print(printable(f"{topic}: {note}"))
+
+
+def _percent(share: float | None) -> str:
+    return "-" if share is None else f"{share:.0%}"

@@ -1,0 +1,69 @@
+"""What watching an endpoint will cost, and how soon it would notice a drop, by rehearsal."""
+
+import statistics
+from dataclasses import dataclass
+from random import Random
+
+from kvv_probe.catalog.format import Lane
+from kvv_probe.catalog.probe import Probe
+from kvv_probe.catalog.target import Target
+from kvv_probe.config.settings import Settings
+from kvv_probe.daemon.budget import DAY, ROUTINE_PACE, Spend, Wallet
+from kvv_probe.daemon.rehearsal import Rehearsal, imagined
+from kvv_probe.drift.rotation import rotation_of
+from kvv_probe.runner.estimate import Cost, estimate, estimate_pass
+from kvv_probe.runner.result import Result
+from kvv_probe.vocabulary import Reason, Signal
+
+DROPS = (0.05, 0.15, 0.30)
+TRIALS = 15
+WARM_UP_INTERVALS = 1440
+PATIENCE_INTERVALS = 3 * 1440
+
+
+@dataclass(frozen=True)
+class Forecast:
+    sweep: Cost
+    daily: Cost
+    turns_afforded: float  # The share of routine turns that the budget pays for.
+    seconds_to_detect: dict[float, float | None]  # Medians, by drop in tool-call accuracy.
+
+
+def forecast(target: Target, settings: Settings) -> Forecast:
+    rotation, endpoint = rotation_of(target.selection), target.endpoint
+    wanted = sum((estimate(p) * rotation.share(p) for p in rotation.probes), Cost()) * (
+        DAY / settings.interval
+    )
+    slow = sum((estimate(p) for p in target.probes if p.lane is Lane.SLOW), Cost()) * (
+        DAY / endpoint.long_context.every
+    )
+    wallet = Wallet(endpoint.budget, endpoint.prices, Spend())
+    asked = wallet.share_of((wanted.prompt_tokens, wanted.completion_tokens))
+    afforded = min(1, ROUTINE_PACE / asked) if asked else 1
+    delays = _delays(target, settings) if rotation.members(Signal.TOOL_CALL_ACCURACY) else {}
+    return Forecast(estimate_pass(rotation.probes), wanted * afforded + slow, afforded, delays)
+
+
+def _delays(target: Target, settings: Settings) -> dict[float, float | None]:
+    rng = Random(0)
+    healthy = Rehearsal(target, settings, rng)
+    healthy.run(lambda probe, _: imagined(probe), max(DAY, WARM_UP_INTERVALS * settings.interval))
+    delays: dict[float, list[float]] = {drop: [] for drop in DROPS}
+    for _ in range(TRIALS):
+        healthy.run(lambda probe, _: imagined(probe), rng.uniform(0, 20 * settings.interval))
+        for drop in DROPS:
+            delays[drop].append(
+                _delay(healthy.fork(rng), drop, rng, max(DAY, PATIENCE_INTERVALS * settings.interval))
+            )
+    medians = {drop: statistics.median(each) for drop, each in delays.items()}
+    return {drop: None if median == float("inf") else median for drop, median in medians.items()}
+
+
+def _delay(rehearsal: Rehearsal, drop: float, rng: Random, patience: float) -> float:
+    def faulty(probe: Probe, _: float) -> Result:
+        spoiled = probe.signal is Signal.TOOL_CALL_ACCURACY and rng.random() < drop
+        return imagined(probe, Reason.SCHEMA_VIOLATION if spoiled else None)
+
+    start = rehearsal.now
+    incident = rehearsal.first_regression(faulty, patience)
+    return incident.opened_at - start if incident else float("inf")

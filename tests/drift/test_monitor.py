@@ -1,0 +1,253 @@
+from collections import Counter
+from dataclasses import replace
+from itertools import pairwise
+from random import Random
+
+import pytest
+
+from kvv_probe.catalog.format import Lane
+from kvv_probe.catalog.target import Selection
+from kvv_probe.daemon.rehearsal import Rehearsal, imagined
+from kvv_probe.drift.gauge import Scope
+from kvv_probe.drift.incident import Ending, Kind, Phase
+from kvv_probe.drift.monitor import Monitor
+from kvv_probe.drift.record import Standing
+from kvv_probe.store import pinned
+from kvv_probe.vocabulary import Reason, Severity, Signal
+from tests.drift.worlds import (
+    DAY,
+    HOUR,
+    MINUTE,
+    SETTINGS,
+    failing,
+    healthy,
+    regressions,
+    rehearse,
+    signals_of,
+)
+from tests.support.probing import make_target
+
+ACCURACY = Signal.TOOL_CALL_ACCURACY
+
+
+def restarted(rehearsal, target):
+    twin = Rehearsal(target, SETTINGS, Random(3), rehearsal.now, rehearsal.monitor.state)
+    return twin, [news for news in twin.monitor.ledger.news if news.phase is Phase.CLOSED]
+
+
+def test_rotation_brings_every_probe_round_and_tool_calls_most_often(watched):
+    rotation = watched.monitor.rotation
+    turns = [rotation.at(position) for position in range(3000)]
+    assert set(turns) == set(rotation.probes)
+    [(commonest, _)] = Counter(probe.signal for probe in turns).most_common(1)
+    assert commonest is ACCURACY
+    frequent = {p for p in rotation.probes if p.lane in (Lane.SENTINEL, Lane.TOKENS, Lane.PARAMS)}
+    assert all(frequent <= set(turns[start : start + 120]) for start in range(0, 2000, 7))
+
+
+def test_the_sweep_tries_every_probe_before_arming():
+    rehearsal, seen = rehearse(), set()
+    while not rehearsal.monitor.state.armed:
+        rehearsal.run(lambda probe, now: seen.add(probe) or imagined(probe), MINUTE)
+    assert seen == set(rehearsal.monitor.rotation.probes)
+
+
+def test_one_fault_makes_one_incident_that_closes_on_recovery(watched):
+    began = watched.now
+    [incident] = watched.run(failing(ACCURACY, Reason.CALL_IN_CONTENT), 6 * HOUR)
+    assert (incident.kind, incident.severity) == (Kind.REGRESSION, Severity.CRITICAL)
+    assert signals_of(incident) >= {ACCURACY, Signal.EMPTY_TOOL_CALLS}
+    assert began <= incident.since <= incident.opened_at - 2 * MINUTE
+    assert (incident.symptoms[0].before.good_share, incident.symptoms[0].after.good_share) == (1, 0)
+    assert incident.reasons == [Reason.CALL_IN_CONTENT]
+    assert watched.requests < 2 * 6 * 60  # Once it is confirmed, little more is spent on it.
+    assert watched.run(healthy, HOUR) == []
+    assert incident.ending is Ending.RECOVERED
+
+
+def test_a_fault_in_streams_alone_is_called_that(watched):
+    [incident] = watched.run(failing(ACCURACY, Reason.ARGUMENTS_TRUNCATED, where=lambda p: p.streamed), HOUR)
+    assert Scope.STREAMED in {symptom.only for symptom in incident.symptoms}
+
+
+def test_a_template_change_that_hits_two_signals_is_one_incident(watched):
+    def world(probe, now):
+        return imagined(probe, Reason.EMPTY_TOOL_CALLS if probe.signal is ACCURACY else None, count=60)
+
+    [incident] = watched.run(world, 12 * HOUR)
+    assert signals_of(incident) >= {ACCURACY, Signal.PROMPT_TOKENS}
+
+
+@pytest.mark.parametrize(
+    ("signal", "reason"),
+    [(Signal.PARAM_ENFORCEMENT, Reason.NOT_REJECTED), (ACCURACY, Reason.UNDECLARED_TOOL)],
+)
+def test_an_old_incident_never_hides_a_new_fault(watched, signal, reason):
+    old_fault = failing(ACCURACY, Reason.SCHEMA_VIOLATION, 0.3)
+    [old] = watched.run(old_fault, HOUR)
+    [new] = watched.run(failing(signal, reason, otherwise=old_fault), 3 * HOUR)
+    assert new.reasons[0] is reason
+    assert old.closed_at is None
+
+
+def test_a_fault_in_one_rare_probe_is_found_and_recovers(watched):
+    rare = next(probe for probe in watched.monitor.rotation.probes if probe.lane is Lane.REST)
+    [incident] = watched.run(failing(None, Reason.NOT_REJECTED, where=lambda probe: probe is rare), DAY)
+    assert rare.id in {symptom.subject for symptom in incident.symptoms}
+    watched.run(healthy, HOUR)
+    assert incident.ending is Ending.RECOVERED
+
+
+def test_repeating_a_hard_probe_is_no_regression():
+    rehearsal = rehearse()
+    hard = set(rehearsal.monitor.rotation.probes[::10])
+    world = failing(None, Reason.WRONG_ANSWER, 0.3, where=lambda p: p in hard and not p.counts_tokens)
+    assert regressions(rehearsal.run(world, 5 * DAY)) == []
+
+
+def test_a_burst_of_a_minute_pages_nobody(watched):
+    for reason in (Reason.EMPTY_TOOL_CALLS, Reason.SERVER_ERROR):
+        assert watched.run(failing(None, reason), MINUTE) + watched.run(healthy, HOUR) == []
+
+
+def test_extra_probes_keep_a_tenth_of_the_interval_apart(watched):
+    starts, broken = [], failing(ACCURACY, Reason.SCHEMA_VIOLATION)
+    watched.run(lambda probe, now: starts.append(now) or broken(probe, now), 10 * MINUTE)
+    gaps = [later - earlier for earlier, later in pairwise(starts)]
+    assert len(gaps) > 20
+    assert sum(gap < 6 for gap in gaps) <= 10  # Only the ten routine probes may follow another closely.
+
+
+@pytest.mark.parametrize("share_shifted", [1, 0.4])
+def test_a_shift_of_one_token_is_drift_even_on_some_backends(watched, share_shifted):
+    rng = Random(0)
+    [incident] = watched.run(
+        lambda probe, now: imagined(probe, count=100 + (rng.random() < share_shifted)), 3 * HOUR
+    )
+    assert (signals_of(incident), incident.reasons) == (
+        {Signal.PROMPT_TOKENS},
+        [Reason.PROMPT_TOKENS_SHIFTED],
+    )
+
+
+def test_backends_mixed_from_the_start_are_nonconforming_and_no_regression():
+    rng = Random(0)
+    [notice] = rehearse().run(lambda probe, now: imagined(probe, count=rng.choice([100, 103])), DAY)
+    assert notice.kind is Kind.NONCONFORMING
+    assert "mixed_backends" in notice.note
+
+
+def test_what_never_passed_is_noted_once_masks_nothing_and_is_adopted_when_fixed():
+    stock = failing(Signal.PARAM_ENFORCEMENT, Reason.NOT_REJECTED)
+    rehearsal = rehearse()
+    [notice] = rehearsal.run(stock, DAY)
+    assert (notice.kind, notice.severity) == (Kind.NONCONFORMING, Severity.INFO)
+    [other] = rehearsal.fork(Random(0)).run(
+        failing(ACCURACY, Reason.SCHEMA_VIOLATION, 0.3, otherwise=stock), HOUR
+    )
+    assert signals_of(other) == {ACCURACY}
+    assert rehearsal.run(healthy, DAY) == []
+    assert notice.ending is Ending.RECOVERED
+    [relapse] = rehearsal.run(stock, HOUR)
+    assert signals_of(relapse) == {Signal.PARAM_ENFORCEMENT}
+
+
+def test_the_floor_pages_for_an_endpoint_broken_from_its_first_minute():
+    rehearsal = rehearse()
+    incident = rehearsal.first_regression(failing(ACCURACY, Reason.CALL_IN_CONTENT), HOUR)
+    assert incident.symptoms[0].floor == 0.5
+    assert not rehearsal.monitor.state.armed
+    assert regressions(rehearsal.run(healthy, DAY)) == []
+    assert incident.ending is Ending.RECOVERED
+
+
+@pytest.mark.parametrize("rate", [0.3, 1])
+def test_accept_resolves_and_learns_anew(watched, rate):
+    world = failing(ACCURACY, Reason.SCHEMA_VIOLATION, rate)
+    incident = watched.first_regression(world, HOUR)
+    watched.monitor.accept(watched.now)
+    assert incident.ending is Ending.ACCEPTED
+    assert regressions(watched.run(world, 2 * DAY)) == []
+
+
+@pytest.mark.parametrize(
+    ("reason", "kind"), [(Reason.TIMEOUT, Kind.UNAVAILABLE), (Reason.BAD_KEY, Kind.ACCOUNT)]
+)
+def test_outages_and_our_own_key_are_incidents_of_their_own(watched, reason, kind):
+    [incident] = watched.run(failing(None, reason), HOUR)
+    assert incident.kind is kind
+    assert watched.requests < 1.1 * 60 * 1.5  # It is not pressed while it is down.
+    assert watched.run(healthy, HOUR) == []
+    assert incident.ending is Ending.RECOVERED
+
+
+def test_a_model_that_is_still_loading_gets_its_grace():
+    rehearsal, loading = rehearse(), failing(None, Reason.CONNECTION_FAILED)
+    assert rehearsal.run(loading, 55 * MINUTE) == []
+    assert [each.kind for each in rehearsal.run(loading, 30 * MINUTE)] == [Kind.UNAVAILABLE]
+    assert not rehearsal.monitor.state.armed
+
+
+def test_an_endpoint_that_loads_for_long_still_sweeps_every_probe():
+    rehearsal = rehearse(suites=["vision"])
+    rehearsal.run(failing(None, Reason.CONNECTION_FAILED), 5 * HOUR)
+    assert not rehearsal.monitor.state.armed
+    rehearsal.run(healthy, HOUR)
+    assert {record.standing for record in rehearsal.monitor.state.records.values()} == {Standing.WATCHED}
+
+
+def test_going_blind_is_a_warning(watched):
+    def world(probe, now):
+        blind = imagined(probe, Reason.REASONING_USED_CAP)
+        return replace(blind, observations=blind.observations | {Signal.REASONING_CAP: False})
+
+    [incident] = watched.run(world, HOUR)
+    assert (incident.kind, incident.severity) == (Kind.SHIFT, Severity.WARNING)
+
+
+@pytest.mark.parametrize(
+    ("change", "starts_anew"),
+    [
+        ({"model": "kimi-k3-b"}, True),
+        ({"base_url": "http://127.0.0.1:2/v1"}, True),
+        ({"timeout": "9s", "budget": {"tokens_per_day": 5}}, False),
+    ],
+)
+def test_only_a_changed_model_or_url_starts_anew(watched, change, starts_anew):
+    watched.first_regression(failing(ACCURACY, Reason.SCHEMA_VIOLATION), HOUR)
+    twin, closed = restarted(watched, make_target(**change))
+    assert twin.monitor.state.armed is not starts_anew
+    assert [news.incident.ending for news in closed] == [Ending.RECONFIGURED] * starts_anew
+
+
+@pytest.mark.parametrize("rate", [0.3, 1])
+def test_a_new_or_changed_probe_raises_no_alarm(watched, rate):
+    target = watched.monitor.target
+    model = next(probe for probe in target.probes if probe.signal is ACCURACY)
+    new = replace(model, id="mine.new", lane=Lane.CUSTOM)
+    changed = replace(model, values=model.values | {"changed": True})
+    probes = (*(probe for probe in target.probes if probe is not model), new, changed)
+    twin, _ = restarted(watched, replace(target, selection=Selection(probes, ())))
+    assert (
+        regressions(
+            twin.run(
+                failing(None, Reason.WRONG_ARGUMENTS, rate, where=lambda p: p in (new, changed)), 3 * DAY
+            )
+        )
+        == []
+    )
+
+
+def test_a_new_deployment_is_judged_by_pinned_baselines(watched):
+    exported = pinned.PinnedBaselines.model_validate_json(pinned.export([("old", watched.monitor.state)]))
+    assert exported.records_for("new", "another-model") == {}
+    fresh = rehearse(base_url="http://127.0.0.1:2/v1")
+    fresh.monitor.pin(exported.records_for("new", "kimi-k3"), 0)
+    assert fresh.first_regression(failing(ACCURACY, Reason.SCHEMA_VIOLATION, 0.28), HOUR)
+
+
+def test_a_changed_identity_is_announced_once(watched):
+    monitor: Monitor = watched.monitor
+    for value in ("a", "b", "a", "b", "c"):
+        monitor.note_identity("model", value, watched.now)
+    assert [news.incident.note for news in monitor.ledger.news] == ["model changed from a to b"]

@@ -1,0 +1,299 @@
+"""How fast faults are found, and how often a healthy endpoint is paged for.
+
+    python -m tests.perf.detection [delays] [false-pages] [efficiency] [--seed N] [--years N]
+
+The real policy, budget and detectors run on a virtual clock, with the shipped kimi-k3 probes at the default
+interval and budget. Two yardsticks see the same faults on the routine rotation alone, with no confirmation.
+"""
+
+import argparse
+import math
+import statistics
+from collections import Counter, deque
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from random import Random
+
+from kvv_probe.config.settings import Settings
+from kvv_probe.daemon.rehearsal import Rehearsal, imagined
+from kvv_probe.drift.cusum import Hypothesis
+from kvv_probe.drift.gauge import Gauge, Scope, Sensitivity
+from kvv_probe.drift.incident import Kind
+from kvv_probe.drift.monitor import GAUGES_PER_PROBE
+from kvv_probe.drift.rotation import rotation_of
+from kvv_probe.drift.tally import Tally
+from kvv_probe.vocabulary import Reason, Signal
+from tests.support.probing import endpoint, make_target
+
+DAY, WEEK, YEAR = 86400, 7 * 86400, 365 * 86400
+TARGET, SETTINGS = make_target(), Settings(endpoints=[endpoint()])
+ROTATION = rotation_of(TARGET.selection)
+QUIET = SETTINGS.detection.probes_per_false_page * GAUGES_PER_PROBE
+ACCURACY, EMPTY = Signal.TOOL_CALL_ACCURACY, Signal.EMPTY_TOOL_CALLS
+
+
+class Fault:
+    """Fails a signal's probes at `before`, and from `start` at `after`."""
+
+    patience = DAY
+
+    def __init__(self, signal, reason, after, before=0.0):
+        self.signal, self.reason, self.before, self.after = signal, reason, before, after
+        self.start = math.inf
+
+    def begin(self, now, rng):
+        self.start = now
+
+    def touches(self, probe):
+        return self.signal in probe.signals
+
+    def rate(self, now):
+        return self.after if now >= self.start else self.before
+
+    def world(self, rng):
+        return lambda probe, now: imagined(probe, self.reason if self.fails(probe, now, rng) else None)
+
+    def fails(self, probe, now, rng):
+        return self.touches(probe) and rng.random() < self.rate(now)
+
+    def measure(self, now):
+        return (now - self.start) / 60
+
+
+class OffByOne(Fault):
+    def touches(self, probe):
+        return probe.counts_tokens
+
+    def world(self, rng):
+        return lambda probe, now: imagined(probe, count=100 + (now >= self.start))
+
+
+class Unenforced(Fault):
+    def touches(self, probe):
+        return probe.signal is self.signal and probe.templates[0].get("expect", {}).get("rejected")
+
+
+class OneProbe(Fault):
+    """Timed from that probe's next turn."""
+
+    patience = 3 * DAY
+    probe = None
+
+    def begin(self, now, rng):
+        self.start, self.probe, self.first_turn = now, rng.choice(ROTATION.probes), None
+
+    def touches(self, probe):
+        return probe is self.probe
+
+    def fails(self, probe, now, rng):
+        if probe is self.probe and now >= self.start and self.first_turn is None:
+            self.first_turn = now
+        return super().fails(probe, now, rng)
+
+    def world(self, rng):
+        def answer(probe, now):
+            failed = self.fails(probe, now, rng)
+            return imagined(probe, self.reason if failed else None, count=100 + failed)
+
+        return answer
+
+    def measure(self, now):
+        return (now - self.first_turn) / 60
+
+
+class Slide(Fault):
+    """Measured as the points of accuracy lost by then."""
+
+    patience = WEEK
+
+    def rate(self, now):
+        return self.after * min(max(now - self.start, 0) / WEEK, 1)
+
+    def measure(self, now):
+        return 100 * self.rate(now)
+
+
+ROWS = {
+    "Every tool call broken": lambda: Fault(ACCURACY, Reason.SCHEMA_VIOLATION, 1),
+    "Accuracy from 100% to 72%": lambda: Fault(ACCURACY, Reason.SCHEMA_VIOLATION, 0.28),
+    "Empty tool_calls from 0.1% to 5%": lambda: Fault(EMPTY, Reason.EMPTY_TOOL_CALLS, 0.05, before=0.001),
+    "Prompt tokens off by one": lambda: OffByOne(Signal.PROMPT_TOKENS, None, 1),
+    "Fixed parameters no longer enforced": lambda: Unenforced(
+        Signal.PARAM_ENFORCEMENT, Reason.NOT_REJECTED, 1
+    ),
+    "One probe fails (after its next turn)": lambda: OneProbe(None, Reason.WRONG_ANSWER, 1),
+    "Slide to 80% in a week (points lost)": lambda: Slide(ACCURACY, Reason.SCHEMA_VIOLATION, 0.2),
+}
+
+
+class KnownRates:
+    """A CUSUM that is told both rates, and which probes are affected."""
+
+    def __init__(self, before, after):
+        self.test, self.score = Hypothesis.between(before, after, QUIET), 0
+
+    def fires(self, bad):
+        self.score = max(0, self.score + (self.test.on_bad if bad else self.test.on_good))
+        return self.score >= self.test.threshold
+
+
+class ThreeInSixty:
+    def __init__(self):
+        self.window = deque(maxlen=60)
+
+    def fires(self, bad):
+        self.window.append(bad)
+        if fired := sum(self.window) >= 3:
+            self.window.clear()
+        return fired
+
+
+def trial(row, seed):
+    rng, fault = Random(seed), ROWS[row]()
+    rehearsal = Rehearsal(TARGET, SETTINGS, rng, start=rng.uniform(0, DAY))
+    rehearsal.run(fault.world(rng), DAY + rng.uniform(0, 7200))
+    position, requests = rehearsal.monitor.state.position, rehearsal.requests
+    fault.begin(rehearsal.now, rng)
+    incident = rehearsal.first_regression(fault.world(rng), fault.patience)
+    ours = fault.measure(incident.opened_at) if incident else math.inf
+    known = KnownRates(
+        max(fault.before, 0.001), 0.04 if isinstance(fault, Slide) else min(fault.after, 0.999)
+    )
+    yardsticks = [on_rotation(fault, rule, position, rng) for rule in (known, ThreeInSixty())]
+    return ours, rehearsal.requests - requests, *yardsticks
+
+
+def on_rotation(fault, rule, position, rng):
+    fault.first_turn = None
+    for turn in range(int(2 * WEEK / 60)):
+        probe, now = ROTATION.at(position + turn), fault.start + 60 * turn + 40
+        if fault.touches(probe) and rule.fires(fault.fails(probe, now, rng)):
+            return fault.measure(now)
+    return math.inf
+
+
+def spread(values):
+    ordered = sorted(values)
+    return f"{statistics.median(ordered):,.1f} / {ordered[int(0.95 * len(ordered))]:,.1f}"
+
+
+def delays(pool, options):
+    print("| Fault | Minutes | Requests | Known-rates CUSUM | 3 in 60 |\n|---|---|---|---|---|")
+    for row in ROWS:
+        seeds = [f"{options.seed} {row} {number}" for number in range(options.trials)]
+        columns = zip(*pool.map(trial, [row] * len(seeds), seeds), strict=True)
+        print(f"| {row} | {' | '.join(map(spread, columns))} |", flush=True)
+
+
+class HardYear:
+    """Healthy, but with probes that fail 0 to 30% of the time, rate limits, outages and bursts of errors."""
+
+    def __init__(self, rng, hardest):
+        self.rng, self.rule, self.rule_pages = rng, ThreeInSixty(), 0
+        self.difficulty = {probe: hardest(rng) for probe in ROTATION.probes}
+        self.trouble, self.begins, self.ends = None, 0, 0
+
+    def __call__(self, probe, now):
+        rng = self.rng
+        if now >= self.ends:
+            self.begins = now + rng.expovariate(3 / DAY)
+            self.trouble, seconds = rng.choices(
+                [
+                    (Reason.EMPTY_TOOL_CALLS, 60),
+                    (Reason.SERVER_ERROR, 60),
+                    (Reason.SERVER_ERROR, rng.uniform(300, 7200)),
+                ],
+                weights=[10, 10, 1],
+            )[0]
+            self.ends = self.begins + seconds
+        if self.begins <= now:
+            reason = self.trouble
+        elif rng.random() < 0.02:
+            reason = Reason.RATE_LIMITED
+        elif rng.random() < self.difficulty[probe]:
+            reason = (
+                Reason.EMPTY_TOOL_CALLS
+                if EMPTY in probe.signals and rng.random() < 0.2
+                else Reason.WRONG_ANSWER
+            )
+        else:
+            reason = None
+        if ACCURACY in probe.signals and reason not in (Reason.RATE_LIMITED, Reason.SERVER_ERROR):
+            self.rule_pages += self.rule.fires(reason is not None)
+        result = imagined(probe, reason)
+        # A failed count probe has no count to go by.
+        return replace(result, counts=()) if reason else result
+
+
+DIFFICULTIES = {
+    "every probe 0 to 30%": lambda rng: rng.uniform(0, 0.3),
+    "a tenth 0 to 30%, the rest 0.1%": lambda rng: rng.uniform(0, 0.3) if rng.random() < 0.1 else 0.001,
+}
+
+
+def healthy_year(difficulty, seed):
+    rng = Random(seed)
+    world, rehearsal = HardYear(rng, DIFFICULTIES[difficulty]), Rehearsal(TARGET, SETTINGS, rng)
+    tally = Counter()
+    for incident in rehearsal.incidents(world, YEAR):
+        tally[incident.kind] += 1
+        if incident.kind is Kind.REGRESSION:
+            print(f"  false page on day {incident.opened_at / DAY:.1f}: {incident.symptoms[0]}", flush=True)
+    tally.update(rule=world.rule_pages, tokens=rehearsal.tokens / 365, requests=rehearsal.requests / 365)
+    return tally
+
+
+def false_pages(pool, options):
+    print("| Failure rates | Years | False pages | 3 in 60 | Outage pages | Tokens a day |")
+    print("|---" * 6 + "|")
+    for difficulty in DIFFICULTIES:
+        years = options.years // len(DIFFICULTIES)
+        seeds = [f"{options.seed} {difficulty} {number}" for number in range(years)]
+        sums = sum(pool.map(healthy_year, [difficulty] * years, seeds), Counter())
+        pages = f"{sums[Kind.REGRESSION]} | {sums['rule']:,} | {sums[Kind.UNAVAILABLE]}"
+        print(f"| {difficulty} | {years} | {pages} | {sums['tokens'] / years:,.0f} |", flush=True)
+
+
+def delay_ratio(healthy, drop, seed, trials):
+    """Mean observations to detect, ours over the known-rates CUSUM's, after 2,000 healthy ones."""
+    rng, how, ours, known = Random(f"{seed} {healthy} {drop}"), Sensitivity(1, QUIET), 0, 0
+    for _ in range(trials):
+        gauge, oracle = Gauge(ACCURACY, Scope.ALL), KnownRates(healthy, healthy + drop)
+        gauge.learn(Tally(sum(rng.random() < healthy for _ in range(200)), 200))  # The sweep.
+        for now in range(1800):
+            bad = rng.random() < healthy
+            gauge.observe(not bad, None, now, how, frozen=False)
+            oracle.fires(bad)
+        while not gauge.trip:
+            ours, now = ours + 1, now + 1
+            gauge.observe(rng.random() >= healthy + drop, None, now, how, frozen=False)
+        known += 1
+        while not oracle.fires(rng.random() < healthy + drop):
+            known += 1
+    return f"{ours / known:.2f} ({ours / trials:,.0f} / {known / trials:,.0f})"
+
+
+def efficiency(pool, options):
+    drops = (0.05, 0.15, 0.3)
+    print("| Healthy failure rate | 5 points worse | 15 points | 30 points |\n|---|---|---|---|")
+    for healthy in (0.001, 0.01, 0.03, 0.11):
+        cells = pool.map(delay_ratio, [healthy] * 3, drops, [options.seed] * 3, [2 * options.trials] * 3)
+        print(f"| {healthy:.1%} | {' | '.join(cells)} |", flush=True)
+
+
+def main():
+    parts = {"delays": delays, "false-pages": false_pages, "efficiency": efficiency}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=list(parts), help=" ".join(parts))
+    parser.add_argument("--seed", default="1")
+    parser.add_argument("--trials", type=int, default=200)
+    parser.add_argument("--years", type=int, default=20)
+    options = parser.parse_args()
+    with ProcessPoolExecutor() as pool:
+        for part in options.parts:
+            parts[part](pool, options)
+            print()
+
+
+if __name__ == "__main__":
+    main()
