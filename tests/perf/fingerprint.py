@@ -1,10 +1,12 @@
-"""Measures fingerprints on the real llama.cpp server: python -m tests.perf.fingerprint METHOD [RUNS]
+"""Measures fingerprints on the real llama.cpp server.
 
-Each run learns its own baselines. A change is made at a random place in a batch.
+    python -m tests.perf.fingerprint METHOD [--only CHANGE ...] [--runs N]
+
+Each run learns its own baselines. A change is made at a random place in a batch, and watched for three.
 """
 
+import argparse
 import asyncio
-import sys
 from random import Random
 from tempfile import TemporaryDirectory
 
@@ -15,16 +17,17 @@ from tests.fingerprint.rig import Rig
 from tests.real.components import LlamaServer
 from tests.support.probing import make_target
 
-RESTARTS = (
-    "-t 2 -b 512 -ub 512",
-    "-t 1 -b 32 -ub 4 --no-cache-prompt",
-    "-t 1 -tb 2 -np 2 -ub 16",
-    "-t 2 -b 64 -ub 64 -ctk f16 -ctv f16",
-    "-t 1 -b 256 -ub 32 -fa on -ctk f16 -ctv f16",
-)
+RESTARTS = {
+    "threads": "-t 2 -b 512 -ub 512",
+    "uncached": "-t 1 -b 32 -ub 4 --no-cache-prompt",
+    "slots": "-t 1 -tb 2 -np 2 -ub 16",
+    "cache-type": "-t 2 -b 64 -ub 64 -ctk f16 -ctv f16",
+    "flash": "-t 1 -b 256 -ub 32 -fa on -ctk f16 -ctv f16",
+}
+CHANGES = ("q4", *RESTARTS, "f16")
 
 
-async def measure(server, client, target, method, rng):
+async def measure(server, client, target, method, changes, rng):
     async def learn(model):
         server.restart(model=model)
         rig = Rig(target, client.chat)
@@ -47,26 +50,35 @@ async def measure(server, client, target, method, rng):
         print(f"  {label}: {outcome}; distances {[round(each, 3) for each in rig.distances]}", flush=True)
         return rig
 
-    q8 = await learn("q8")
-    q4 = await change("Q8_0 to Q4_0", q8, Phase.CHANGED, model="q4")
-    if q4.state.phase is Phase.CHANGED:
-        await change("and back", q4, Phase.WATCHING, model="q8")
-    for flags in RESTARTS:
-        await change(f"restart with {flags}", q8, Phase.CHANGED, *flags.split(), model="q8")
-    await change("f16 to Q8_0", await learn("f16"), Phase.CHANGED, model="q8")
+    q8 = await learn("q8") if set(changes) != {"f16"} else None
+    for name in changes:
+        if name == "f16":
+            await change("f16 to Q8_0", await learn("f16"), Phase.CHANGED, model="q8")
+        elif name == "q4":
+            q4 = await change("Q8_0 to Q4_0", q8, Phase.CHANGED, model="q4")
+            if q4.state.phase is Phase.CHANGED:
+                await change("and back", q4, Phase.WATCHING, model="q8")
+        else:
+            await change(
+                f"restart with {RESTARTS[name]}", q8, Phase.CHANGED, *RESTARTS[name].split(), model="q8"
+            )
 
 
 def batch_of(rig):
     return rig.state.survey.size * len(rig.state.survey.recipe.prompts)
 
 
-async def main(method, runs=1):
+async def main(method, only, runs):
     with TemporaryDirectory() as folder, LlamaServer(folder) as server:
         target = make_target(server.base_url, model="smol", think_mode="none")
         async with open_session() as session:
-            for run in range(int(runs)):
-                await measure(server, Client(session, target.endpoint), target, Method(method), Random(run))
+            for run in range(runs):
+                await measure(server, Client(session, target.endpoint), target, method, only, Random(run))
 
 
 if __name__ == "__main__":
-    asyncio.run(main(*sys.argv[1:]))
+    parser = argparse.ArgumentParser()
+    parser.add_argument("method", type=Method, choices=list(Method))
+    parser.add_argument("--only", nargs="+", choices=CHANGES, default=CHANGES)
+    parser.add_argument("--runs", type=int, default=1)
+    asyncio.run(main(**vars(parser.parse_args())))
