@@ -1,0 +1,24 @@
+# The image and sizing follow vLLM's recipe for K3 on one node of eight B300s.
+image: vllm/vllm-openai:kimi-k3
+replicas: 1
+gpus: 8
+# An existing claim, which uid 1000 can write, for the weights and compiled kernels.
+cacheClaim: kimi-k3-cache
+extraArgs: [--load-format=fastsafetensors, --gpu-memory-utilization=0.95]
+
+kvv-probe:
+  sidecar:
+    # vLLM serves this model on this port.
+    endpoint:
+      base_url: http://127.0.0.1:8000/v1
+      model: moonshotai/Kimi-K3
+      # What a stock engine does differently, as config/vllm.yaml explains.
+      promises:
+        fixed_parameters: false
+        request_validation: false
+        stop_sequences: false
+        format_with_tools: false
+        thinking_off: true
+  config:
+    detection:
+      startup_grace: 2h  # As long as vLLM's startup probe waits.
