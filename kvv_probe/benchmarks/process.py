@@ -14,7 +14,7 @@ async def run_program(
     arguments: Sequence[str], *, variables: Mapping[str, str] = {}, with_stderr: bool = True
 ) -> tuple[int, str]:
     """Its exit status and the end of its output. Cancelling stops it, and its children."""
-    process = await asyncio.create_subprocess_exec(
+    start = asyncio.create_subprocess_exec(
         *arguments,
         stdin=asyncio.subprocess.DEVNULL,
         stdout=asyncio.subprocess.PIPE,
@@ -22,14 +22,17 @@ async def run_program(
         env={**os.environ, **variables},
         start_new_session=True,
     )
-    assert process.stdout
+    started = asyncio.create_task(start)
     tail = b""
     try:
+        process = await asyncio.shield(started)  # Cancelled midway, asyncio would leave its children running.
+        assert process.stdout
         while chunk := await process.stdout.read(65536):
             tail = (tail + chunk)[-KEPT_BYTES:]
         status = await process.wait()
     except asyncio.CancelledError:
-        await _stop(process)
+        with suppress(OSError):  # It could not be started.
+            await _stop(await started)
         raise
     if len(tail) == KEPT_BYTES:
         tail = tail.split(maxsplit=1)[-1]  # Half a secret would get past redaction.

@@ -244,4 +244,5 @@ async def test_a_command_that_fails_hangs_or_writes_nothing_new_gives_no_score(
             cancelled = asyncio.create_task(run("sh", "-c", f"flock '{lock}' sleep 600 & wait"))
             await eventually(is_held)
             cancelled.cancel()
+            await asyncio.wait([cancelled], timeout=60)
             await eventually(lambda: not is_held())
