@@ -113,11 +113,12 @@ async def test_warns_when_schema_accuracy_falls_from_its_baseline(folder, provid
         assert await eventually(lambda: warned_of(watcher)) == {"replay_schema_accuracy"}
 
 
-async def test_stops_at_its_own_budget(folder, provider):
-    async with sampling(folder, provider, tokens_per_day=1000, max_tokens=100) as (_, watcher, logs):
+async def test_stops_at_its_own_budget_while_the_probes_go_on(folder, provider):
+    async with sampling(folder, provider, tokens_per_day=1000, max_tokens=100) as (_, _, logs):
         await eventually(lambda: any(entry["reason"] == "out_of_budget" for entry in replays(logs)))
         assert 0 < len(provider.replayed) * 105 <= 1000
-        assert not watcher.policy.wallet.exhausted
+        logs.clear()
+        await eventually(lambda: any(entry.get("verdict") == "pass" for entry in logs))
 
 
 async def test_a_missing_file_is_reported_once_and_taken_up_when_it_appears(folder, provider):
