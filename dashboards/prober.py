@@ -15,7 +15,7 @@ def dashboard() -> Dashboard:
     board.with_variable(parts.window())
     for panel in _vital_signs():
         board.with_panel(panel)
-    for section in (_spend, _work):
+    for section in (_spend, _paging, _work):
         section(board)
     return board
 
@@ -92,6 +92,30 @@ def _spend(board: Dashboard) -> None:
         )
         .decimals(2)
         .no_value("No prices are configured")
+    )
+
+
+def _paging(board: Dashboard) -> None:
+    attempts = "sum by (receiver, outcome) (increase(kvv_probe_deliveries_total[$__interval]))"
+    board.with_row(Row("Paging"))
+    board.with_panel(
+        parts.bars(
+            "Deliveries",
+            "Attempts to notify. A failed one is tried again; a refused one is lost.",
+            "short",
+            {"{{receiver}} {{outcome}}": f"round({attempts})"},
+        ).no_value("No receiver is configured")
+    )
+    board.with_panel(
+        parts.lines(
+            "Notifications waiting",
+            "If this stays above zero, somebody is not being told.",
+            "short",
+            {"{{receiver}}": "sum by (receiver) (kvv_probe_notifications_pending)"},
+        )
+        .min(0)
+        .axis_soft_max(4)
+        .no_value("No receiver is configured")
     )
 
 

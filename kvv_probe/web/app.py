@@ -1,5 +1,6 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from pathlib import Path
 
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
@@ -8,17 +9,36 @@ from kvv_probe import __version__
 from kvv_probe.config.values import Address
 from kvv_probe.daemon.daemon import Daemon
 from kvv_probe.errors import InputError
+from kvv_probe.web import pages
+from kvv_probe.web.access import DAEMON, may_see_evidence, visible_status
 
-DAEMON = web.AppKey("daemon", Daemon)
+# Pages quote providers. Should escaping ever fail, a browser will still run and fetch nothing.
+HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; "
+        "base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "no-referrer",
+    "Cache-Control": "no-store",
+}
 
 
 def make_app(daemon: Daemon) -> web.Application:
-    app = web.Application()
+    app = web.Application(middlewares=[pages.explain_errors])
     app[DAEMON] = daemon
     app.router.add_get("/metrics", metrics)
     app.router.add_get("/healthz", healthz)
     app.router.add_get("/readyz", readyz)
     app.router.add_get("/api/v1/status", status)
+    app.router.add_get("/", pages.overview)
+    app.router.add_get("/endpoints/{name:.+}", pages.endpoint)
+    app.router.add_get("/incidents/{id}", pages.incident)
+    app.router.add_get("/failures/{id:[0-9]{1,18}}", pages.failure)
+    app.router.add_get("/runbook", pages.runbook)
+    app.router.add_get("/sign-in", pages.sign_in)
+    app.router.add_static("/static", Path(__file__).with_name("static"))
+    app.on_response_prepare.append(_add_headers)
     return app
 
 
@@ -62,5 +82,10 @@ async def readyz(request: web.Request) -> web.Response:
 async def status(request: web.Request) -> web.Response:
     if not (fleet := request.app[DAEMON].fleet):
         return web.json_response({"error": "not probing; see the log"}, status=503)
-    endpoints = [each.model_dump(mode="json") for each in await fleet.status()]
+    unlocked = may_see_evidence(request)
+    endpoints = [visible_status(each, unlocked).model_dump(mode="json") for each in await fleet.status()]
     return web.json_response({"version": __version__, "endpoints": endpoints})
+
+
+async def _add_headers(_request: web.Request, response: web.StreamResponse) -> None:
+    response.headers.update(HEADERS)
