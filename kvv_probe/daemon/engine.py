@@ -32,7 +32,7 @@ async def track_engine_version(watcher: Watcher) -> None:
     while True:
         await asyncio.sleep(wait * watcher.settings.interval)
         wait = EVERY_INTERVALS
-        if monitor.failures_to_answer or watcher.policy.held_for(time.time()):
+        if monitor.is_down or watcher.policy.held_for(time.time()):
             continue
         for path in paths:
             if version := await _version_at(watcher.client, path):

@@ -60,7 +60,7 @@ async def track_fingerprint(watcher: Watcher) -> None:
     while True:
         now = time.time()
         affordable = hurried or account.wallet.allows_routine(now)
-        if affordable and not watcher.monitor.failures_to_answer:
+        if affordable and not watcher.monitor.is_down:
             hurried = await _take_turn(watcher, account) and watcher.policy.wallet.allows_routine(time.time())
         else:
             hurried = False

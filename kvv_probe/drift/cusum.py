@@ -83,7 +83,8 @@ class Evidence:
         for position, (track, hypothesis) in enumerate(zip(self.tracks, hypotheses, strict=True)):
             if new_interval:
                 track.limit = track.score + MOST_PER_INTERVAL * hypothesis.threshold
-            track.add(good, hypothesis, now)
+            if track.score or not good:
+                track.add(good, hypothesis, now)
             if track.score / hypothesis.threshold > self.progress:
                 self.progress, self.leader = track.score / hypothesis.threshold, position
 

@@ -14,8 +14,10 @@ from kvv_probe.drift.cusum import Evidence, Hypothesis, Track, spoiled, worsenin
 from kvv_probe.drift.tally import Tally
 from kvv_probe.vocabulary import Reason, Signal
 
-# Log-likelihood ratios at which extra probes start and stop.
-SUSPECT_AT, CLEAR_AT = 3.0, 1.0
+# Log-likelihood ratios at which extra probes start; they stop a little lower. Where failures are
+# commonplace, the lower one would keep confirmation running, and leave routine probes no budget.
+SUSPECT_AT, SUSPECT_IF_NOISY_AT, CLEARED_BELOW_BY = 3.0, 5.0, 2.0
+NOISY_FAILURE_RATE = 0.02
 RECOVERING_AT, RECOVERED_AT = 2.0, 9.0
 RECOVERY_INTERVALS = 5
 RECENT_OBSERVATIONS = 50
@@ -138,7 +140,8 @@ class Gauge:
         if reason and not good:
             evidence.reasons[reason] = evidence.reasons.get(reason, 0) + 1
         lead = evidence.lead
-        self.suspect = lead.score >= (CLEAR_AT if self.suspect else SUSPECT_AT)
+        bar = SUSPECT_IF_NOISY_AT if self.baseline.tally.failure_rate > NOISY_FAILURE_RATE else SUSPECT_AT
+        self.suspect = lead.score >= bar - (CLEARED_BELOW_BY if self.suspect else 0)
         if evidence.progress >= 1:
             self.trip = Trip(lead.since, lead.seen, evidence.reasons)
             self.dismiss()

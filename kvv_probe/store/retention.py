@@ -14,7 +14,7 @@ _EXPENDABLE = (
     ("failures", "incident NOT IN (SELECT id FROM incidents WHERE closed_at IS NULL)", "id"),
     ("incidents", "closed_at IS NOT NULL", "closed_at"),
 )
-_LARGE_ROW_BYTES = 8192
+_LARGE_ROW_BYTES = 32768
 
 
 def trim(db: Connection, retention: Retention, now: float) -> None:

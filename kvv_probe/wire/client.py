@@ -39,9 +39,10 @@ _TRANSPORT_ERRORS = (aiohttp.ClientError, HttpProcessingError, OSError, ValueErr
 
 
 def open_session() -> aiohttp.ClientSession:
-    # No pool limit: waiting for a slot would look like the endpoint's latency.
+    # No pool limit: waiting for a slot would look like the endpoint's latency. No keep-alive:
+    # a connection that the server closes just as we reuse it would look like an outage, and we never retry.
     return aiohttp.ClientSession(
-        connector=aiohttp.TCPConnector(limit=0),
+        connector=aiohttp.TCPConnector(limit=0, force_close=True),
         timeout=aiohttp.ClientTimeout(total=None),
         cookie_jar=aiohttp.DummyCookieJar(),
         headers={"User-Agent": f"kvv-probe/{__version__}"},
