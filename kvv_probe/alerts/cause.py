@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from kvv_probe.alerts.text import clock, one_line
 from kvv_probe.drift.gauge import Gauge, Scope
-from kvv_probe.drift.incident import TOGETHER_INTERVALS, Incident, Kind
+from kvv_probe.drift.incident import TOGETHER_INTERVALS, Incident, Kind, Symptom
 from kvv_probe.drift.monitor import Monitor
 from kvv_probe.store import outbox
 from kvv_probe.vocabulary import WARNING_SIGNALS, Reason, Signal
@@ -17,6 +17,7 @@ from kvv_probe.vocabulary import WARNING_SIGNALS, Reason, Signal
 FEWEST_TO_BLAME_US = 3
 MAIN_SHARE = 0.25  # Of the failures; a rarer reason is taken for a stray.
 PARTIAL_RATE = 0.75
+WITH_TOOLS = {Signal.TOOL_CALL_ACCURACY, Signal.EMPTY_TOOL_CALLS, Signal.TOOL_TRIGGER, Signal.PROMPT_TOKENS}
 
 
 class CauseName(StrEnum):
@@ -56,6 +57,7 @@ NO_RULE_FITS = Cause(CauseName.UNKNOWN, "No known cause fits the evidence")
 @dataclass(frozen=True)
 class Clues:
     kind: Kind
+    signals: set[Signal]
     reasons: Counter[Reason]
     streamed_only: bool
     counts_moved: bool
@@ -108,7 +110,7 @@ RULES = (
     Rule(
         CauseName.TOOL_PARSER,
         "Probably the tool parser is off or crashing: tool requests get 500 while plain chat works",
-        lambda clues: clues.show(Reason.PERSISTENT_SERVER_ERROR),
+        lambda clues: clues.show(Reason.PERSISTENT_SERVER_ERROR) and bool(clues.signals & WITH_TOOLS),
     ),
     Rule(
         CauseName.REASONING_PARSER,
@@ -134,7 +136,7 @@ RULES = (
     ),
     Rule(
         CauseName.CHAT_TEMPLATE,
-        "Probably the chat template changed: fixed prompts have new token counts",
+        "Probably the chat template changed, or what a gateway passes to it: token counts moved",
         lambda clues: clues.counts_moved,
     ),
     Rule(
@@ -212,12 +214,17 @@ def _clues(incident: Incident) -> Clues:
     ]
     return Clues(
         kind=incident.kind,
+        signals={symptom.signal for symptom in symptoms},
         reasons=incident_reasons(incident),
-        streamed_only=all(symptom.only is Scope.STREAMED for symptom in symptoms[:1]),
+        streamed_only=symptoms[0].only is Scope.STREAMED,
         counts_moved=bool(shifted),
-        counts_mixed=bool(shifted) and all(s.after.failure_rate < PARTIAL_RATE for s in shifted),
+        counts_mixed=bool(shifted) and all(map(_is_partial, shifted)),
         fingerprint_moved=any(symptom.signal is Signal.FINGERPRINT for symptom in symptoms),
     )
+
+
+def _is_partial(symptom: Symptom) -> bool:
+    return symptom.after.failure_rate < (1 if symptom.scope is Scope.PROBE else PARTIAL_RATE)
 
 
 def incident_reasons(incident: Incident) -> Counter[Reason]:

@@ -53,14 +53,13 @@ def headline(incident: Incident) -> str:
 
 def describe(symptom: Symptom) -> str:
     title, since = symptom.signal.title_text, f"since {clock(symptom.since)}"
-    failed = f"{symptom.after.bad:.0f} of {symptom.after.total:.0f}"
     fell = f"fell from {_percent(symptom.before)} to" if symptom.before.total else "fell to"
     rates = f"{fell} {_percent(symptom.after)} {since}"
     match symptom.scope:
         case Scope.OUTAGE:
-            return f"unavailable {since}, {failed} probes got no answer"
+            return f"unavailable {since}, {failures(symptom)} got no answer"
         case Scope.ACCOUNT:
-            return f"our key or balance is refused {since}, on {failed} probes"
+            return f"our key or balance is refused {since}, on {failures(symptom)}"
         case Scope.FLOOR:
             floor = f"under its floor of {symptom.floor or 0:.0%}"
             story = f"{title} is at {_percent(symptom.after)} {since}, {floor}"
@@ -79,7 +78,11 @@ def describe(symptom: Symptom) -> str:
     return f"{story}, {symptom.only} replies only" if symptom.only else story
 
 
-def commonest_reasons(incident: Incident) -> str:
+def failures(symptom: Symptom) -> str:
+    return f"{symptom.after.bad:.0f} of {symptom.after.total:.0f} probes" if symptom.after.total else ""
+
+
+def _commonest_reasons(incident: Incident) -> str:
     counts = incident_reasons(incident).most_common(REASONS_SHOWN)
     return "; ".join(f"{reason} x{count} ({reason.meaning})" for reason, count in counts)
 
@@ -99,7 +102,8 @@ def write_page(incident: Incident, cause: Cause, settings: Settings) -> Page:
     }
     details = {
         "Since": date_and_time(incident.since),
-        "Reasons": commonest_reasons(incident),
+        "Failed": failures(incident.symptoms[0]) if incident.symptoms else "",
+        "Reasons": _commonest_reasons(incident),
         "Also": "; ".join(map(describe, incident.symptoms[1:SYMPTOMS_SHOWN])),
         "Evidence": f"kvv-probe report {incident.id}",
         "Runbook": f"docs/runbook.md, section {section}",

@@ -1,0 +1,94 @@
+import json
+from pathlib import Path
+from sqlite3 import Connection
+
+import click
+
+from kvv_probe.alerts import ticket
+from kvv_probe.alerts.page import headline
+from kvv_probe.alerts.text import date_and_time
+from kvv_probe.cli.common import config_option, printable
+from kvv_probe.cli.stored import stored_endpoints
+from kvv_probe.config.secrets import redact
+from kvv_probe.config.settings import Settings, load_settings
+from kvv_probe.drift.incident import Incident, Kind
+from kvv_probe.errors import InputError
+from kvv_probe.store import database, incidents
+
+LISTED = 20
+SEARCHED = 200
+
+
+@click.command()
+@config_option
+@click.argument("incident_id", required=False)
+@click.option("--endpoint", metavar="NAME", help="Look only at this endpoint's incidents.")
+@click.option("--json", "as_json", is_flag=True, help="Write JSON in place of Markdown.")
+@click.option("--output", "-o", type=click.Path(path_type=Path), help="Write to this file.")
+def command(
+    config: Path | None, incident_id: str | None, endpoint: str | None, as_json: bool, output: Path | None
+) -> None:
+    """Write an incident for a vendor ticket, or the scoreboard.
+
+    INCIDENT_ID is from the page, or `latest`: the newest regression or outage, an open one first.
+    Without it, you get the benchmark scores and a list of recent incidents.
+    """
+    settings = load_settings(config)
+    text = printable(
+        _ticket(settings, incident_id, endpoint, as_json)
+        if incident_id
+        else _overview(settings, endpoint, as_json)
+    )
+    if not output:
+        click.echo(text)
+        return
+    if output.resolve() in {
+        path.resolve() for path in (config, settings.state_dir / database.FILE_NAME) if path
+    }:
+        raise InputError(f"--output {output}: that is the config or the database; choose another file")
+    try:
+        output.write_text(text + "\n", encoding="utf-8")
+    except OSError as error:
+        raise InputError(f"--output {output}: {error.strerror}; name a file in a writable folder") from None
+
+
+def _ticket(settings: Settings, incident_id: str, endpoint: str | None, as_json: bool) -> str:
+    with database.opened(settings.state_dir) as db:
+        recent = _recent(db, settings, endpoint)
+        if incident_id == "latest":
+            # Notices are passed over, or an old nonconformance would hide last night's page.
+            faults = [each for each in recent if each.kind in (Kind.REGRESSION, Kind.UNAVAILABLE)]
+            incident = next(iter(faults or recent), None)
+        else:
+            incident = incidents.find(db, incident_id.removeprefix("kvv-probe/"))
+        if not incident:
+            known = ", ".join(each.id for each in recent[:5])
+            hint = f"recent ones are {known}" if known else "none is stored"
+            raise InputError(f"no incident {incident_id[:40]!r} in {settings.state_dir}; {hint}")
+        found = ticket.gather(db, settings, incident)
+    return json.dumps(redact(ticket.as_json(found)), indent=2) if as_json else ticket.as_markdown(found)
+
+
+def _overview(settings: Settings, endpoint: str | None, as_json: bool) -> str:
+    from kvv_probe.cli.scoreboard import scoreboard
+
+    board = scoreboard(settings, as_json=as_json)
+    if as_json or not (settings.state_dir / database.FILE_NAME).exists():
+        return board
+    with database.opened(settings.state_dir) as db:
+        recent = _recent(db, settings, endpoint)[:LISTED]
+    lines = [
+        f"- `{each.id}` {date_and_time(each.opened_at)}, {each.ending or each.kind}: "
+        + ticket.prose(headline(each))
+        for each in recent
+    ]
+    listing = "\n".join([*lines, "", "Write one up with `kvv-probe report ID`."]) if lines else "None."
+    return f"{board}\n\n# Recent incidents\n\n{listing}"
+
+
+def _recent(db: Connection, settings: Settings, endpoint: str | None) -> list[Incident]:
+    if not endpoint:
+        return incidents.latest(db, SEARCHED)
+    names = [each.name for each in stored_endpoints(db, settings, endpoint)]
+    found = [incident for name in names for incident in incidents.latest(db, SEARCHED, name)]
+    return sorted(found, key=lambda each: (bool(each.closed_at), -each.opened_at))

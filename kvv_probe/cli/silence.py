@@ -1,0 +1,81 @@
+import time
+from pathlib import Path
+from sqlite3 import Connection
+
+import click
+
+from kvv_probe.alerts import receivers
+from kvv_probe.alerts.text import date_and_time, one_line
+from kvv_probe.cli.common import config_option
+from kvv_probe.config.endpoint import EVERY_PROVIDER
+from kvv_probe.config.settings import Settings, load_settings
+from kvv_probe.config.values import parse_duration
+from kvv_probe.errors import InputError
+from kvv_probe.store import silences
+from kvv_probe.store.database import opened
+from kvv_probe.store.silences import EVERY_TARGET, Silence
+
+
+@click.command()
+@config_option
+@click.argument("name", required=False, metavar="[ENDPOINT]")
+@click.option("--endpoint", metavar="NAME", help="The same as the argument. Without either, all endpoints.")
+@click.option("--for", "duration", metavar="DURATION", help="Start a silence this long, such as 30m or 2h.")
+@click.option("--comment", default="", help="Why, for whoever lists it.")
+@click.option("--lift", is_flag=True, help="End the silence now.")
+@click.option("--list", "listing", is_flag=True, help="Show the silences in force, and change nothing.")
+def command(
+    config: Path | None,
+    name: str | None,
+    endpoint: str | None,
+    duration: str | None,
+    comment: str,
+    lift: bool,
+    listing: bool,
+) -> None:
+    """Hold back notifications during maintenance.
+
+    Probing goes on. An incident that is still open when the silence ends pages then.
+    """
+    if bool(duration) + lift + listing != 1:
+        raise InputError("give one of --for DURATION, --lift and --list")
+    settings, now = load_settings(config), time.time()
+    target = name or endpoint or EVERY_TARGET
+    new = (
+        Silence(_known(settings, target), now + _seconds(duration), one_line(comment, 200))
+        if duration
+        else None
+    )
+    with opened(settings.state_dir) as db:
+        if new:
+            silences.add(db, new)
+        elif lift:
+            _lift(db, target, now)
+        in_force = silences.active(db, now)
+    for target, until, why in in_force:
+        who = "Every endpoint" if target == EVERY_TARGET else target
+        click.echo(f"{who} is silenced until {date_and_time(until)}" + (f": {why}" if why else ""))
+    if not in_force:
+        click.echo("Nothing is silenced.")
+    if new and not receivers.configured(settings.alerting):
+        click.echo("This config has no receiver. If Prometheus rules page you, silence them in Alertmanager.")
+
+
+def _seconds(duration: str) -> float:
+    try:
+        return parse_duration(duration)
+    except ValueError as error:
+        raise InputError(f"--for: {error}") from None
+
+
+def _known(settings: Settings, target: str) -> str:
+    gateways = tuple(f"{entry.name}/" for entry in settings.endpoints if entry.provider == EVERY_PROVIDER)
+    return target if target == EVERY_TARGET or target.startswith(gateways) else settings.endpoint(target).name
+
+
+def _lift(db: Connection, target: str, now: float) -> None:
+    silenced = [silence.target for silence in silences.active(db, now)]
+    if target not in (*silenced, EVERY_TARGET):
+        raise InputError(f"{target!r} has no silence of its own; --lift alone ends them all")
+    for each in silenced if target == EVERY_TARGET else [target]:
+        silences.lift(db, each)

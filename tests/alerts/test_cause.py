@@ -1,0 +1,81 @@
+from dataclasses import replace
+from random import Random
+
+import pytest
+
+from kvv_probe.alerts.cause import probable_cause
+from kvv_probe.daemon.rehearsal import Rehearsal, imagined
+from kvv_probe.drift.gauge import Scope
+from kvv_probe.drift.incident import Kind
+from kvv_probe.drift.tally import Tally
+from kvv_probe.vocabulary import Reason, Signal
+from tests.alerts.rig import incident, settings, symptom
+from tests.support.daemons import AMPLE, SMALL_PACK
+from tests.support.probing import make_target
+
+HOUR = 3600
+ALL_SHIFTED = symptom("prompt_tokens_shifted", signal=Signal.PROMPT_TOKENS, after=Tally(9, 9))
+
+
+@pytest.mark.parametrize(
+    ("symptoms", "cause"),
+    [
+        ([symptom("call_in_content"), ALL_SHIFTED], "tool_parser"),
+        ([symptom("persistent_server_error")], "tool_parser"),
+        ([symptom("persistent_server_error", signal=Signal.VISION)], "unknown"),
+        ([symptom("empty_tool_calls")], "tool_parser"),
+        ([symptom("empty_tool_calls"), ALL_SHIFTED], "chat_template"),
+        ([replace(ALL_SHIFTED, after=Tally(5, 12))], "mixed_backends"),
+        ([symptom("empty_tool_calls", only=Scope.STREAMED)], "streaming"),
+        ([symptom("reasoning_in_content")], "reasoning_parser"),
+        ([symptom("thinking_ignored")], "thinking_dropped"),
+        ([symptom("context_truncated")], "context_cut"),
+        ([symptom("no_balance")], "our_balance"),
+        ([symptom(reasons={Reason.WRONG_ANSWER: 9, Reason.CALL_IN_CONTENT: 1})], "unknown"),
+    ],
+)
+def test_the_cause_of_a_stored_incident(symptoms, cause):
+    assert probable_cause(incident(*symptoms)).name == cause
+
+
+def armed(host="a"):
+    target = make_target(f"http://{host}.example/v1", [SMALL_PACK], suites=["small"], budget=AMPLE)
+    rehearsal = Rehearsal(target, settings().model_copy(update={"interval": 60}), Random(0))
+    rehearsal.run(lambda probe, _: imagined(probe), 2 * HOUR)
+    return rehearsal
+
+
+def wrong(probe, _):
+    return imagined(probe, Reason.WRONG_ANSWER)
+
+
+@pytest.mark.parametrize(
+    ("hosts", "failing", "cause"),
+    [("abc", 3, "our_side"), ("abc", 2, "unknown"), ("ab", 2, "unknown"), ("aaa", 3, "unknown")],
+)
+def test_we_blame_our_side_only_when_several_hosts_all_fail(hosts, failing, cause):
+    fleet = [armed(host) for host in hosts]
+    first, *_ = [rehearsal.first_regression(wrong, HOUR) for rehearsal in fleet[:failing]]
+    assert probable_cause(first, fleet[0].monitor, [each.monitor for each in fleet]).name == cause
+
+
+@pytest.mark.parametrize(("earlier", "cause"), [(60, "deployment_changed"), (HOUR, "unknown")])
+def test_a_new_version_counts_only_if_it_came_at_that_time(earlier, cause):
+    rehearsal = armed()
+    for version in ("0.11", "0.12"):
+        rehearsal.monitor.note_identity("engine version", version, rehearsal.now - earlier)
+    found = probable_cause(rehearsal.first_regression(wrong, HOUR), rehearsal.monitor)
+    assert found.name == cause
+    assert ("engine version changed to 0.12" in found.text) == (cause != "unknown")
+
+
+@pytest.mark.parametrize(("counts", "cause"), [([103], "chat_template"), ([103, 103, 100], "mixed_backends")])
+def test_one_prompt_with_two_counts_is_a_mix(counts, cause):
+    rehearsal, turns = armed(), iter(counts * 1000)
+
+    def world(probe, _):
+        return imagined(probe, count=next(turns) if probe.counts_tokens else 0)
+
+    found = rehearsal.first_regression(world, 5 * HOUR)
+    assert found.kind is Kind.REGRESSION
+    assert probable_cause(found, rehearsal.monitor).name == cause

@@ -1,0 +1,26 @@
+"""Paging as the whole daemon does it."""
+
+import asyncio
+
+from kvv_probe.simulator import Simulator
+from tests.support.daemons import DaemonProcess, eventually, running, small_endpoint, write_config
+
+
+async def test_the_page_arrives_though_the_daemon_is_killed_while_pagerduty_is_down(tmp_path, pagerduty):
+    simulator = Simulator()
+    async with simulator.serving() as url:
+        config = write_config(tmp_path, [small_endpoint(url)], alerting={"pagerduty": pagerduty.config})
+        with DaemonProcess(config) as daemon:
+            await asyncio.to_thread(daemon.wait_for, "kvv_probe_armed")
+            pagerduty.down, simulator.faults = True, {"tool_parser_off": 1}
+            await eventually(lambda: pagerduty.attempts)
+            daemon.kill()
+        # The fault is gone too, so only the stored page can tell of it.
+        simulator.faults = {}
+        async with running(config):
+            pagerduty.down = False
+            await eventually(lambda: pagerduty.resolves)
+    [trigger], [resolve] = pagerduty.triggers, pagerduty.resolves
+    assert "tool parser" in trigger["payload"]["summary"]
+    assert pagerduty.events == [trigger, resolve]
+    assert not pagerduty.open_alerts

@@ -1,0 +1,188 @@
+import time
+from dataclasses import replace
+from datetime import datetime
+
+import pytest
+from structlog.testing import capture_logs
+
+from kvv_probe.alerts import courier
+from kvv_probe.alerts.delivery import DELIVERIES, PENDING
+from kvv_probe.drift.incident import Kind, Phase
+from kvv_probe.store import outbox, silences
+from kvv_probe.store.database import opened
+from kvv_probe.store.silences import Silence
+from kvv_probe.vocabulary import Severity
+from tests.alerts.rig import incident, notice, post_office, settings, symptom
+from tests.support.daemons import eventually
+from tests.support.sinks import ROUTING_KEY
+
+FAULT, OTHER = incident(), incident(id="b2", target="fireworks")
+
+
+@pytest.fixture(autouse=True)
+def _look_often(monkeypatch):
+    monkeypatch.setattr(courier, "LOOK_EVERY_SECONDS", 0.02)
+
+
+def story(hook):
+    return [(event["event"], event["id"]) for event in hook.events]
+
+
+def silence(folder, target, seconds=600):
+    with opened(folder) as db:
+        silences.add(db, Silence(target, time.time() + seconds))
+
+
+async def test_one_trigger_and_one_resolve_however_the_incident_grows(tmp_path, pagerduty, hook):
+    grown = replace(FAULT, symptoms=[symptom("reasoning_in_content")])
+    async with post_office(tmp_path, pagerduty=pagerduty.config, slack=hook.config) as post:
+        await post.open(FAULT)
+        await eventually(lambda: pagerduty.open_alerts and hook.events)
+        await post.announce(Phase.UPDATED, grown)
+        assert post.outbox.cause_of(grown) == "tool_parser"
+        await post.close(grown)
+        await eventually(lambda: pagerduty.resolves and "Recovered" in hook.events[-1]["text"])
+    assert (len(pagerduty.events), len(hook.events), pagerduty.open_alerts) == (2, 2, set())
+    with opened(tmp_path) as db:
+        assert outbox.waiting(db) == []
+
+
+async def test_notices_reach_a_webhook_but_not_pagerduty(tmp_path, pagerduty, hook):
+    change = notice("model changed")
+    unfit = notice("3 probes", id="n", kind=Kind.NONCONFORMING, closed_at=None)
+    async with post_office(tmp_path, pagerduty=pagerduty.config, webhook=hook.config) as post:
+        await post.open(change)
+        await post.open(unfit)
+        await post.close(unfit)
+        await eventually(lambda: len(hook.events) == 3)
+    assert story(hook) == [("opened", "a1"), ("opened", "n"), ("closed", "n")]
+    assert hook.events[0].keys() >= {"summary", "cause", "target", "severity"}
+    assert not pagerduty.attempts
+
+
+async def test_a_change_is_a_change_event_as_nothing_would_resolve_it(tmp_path, pagerduty):
+    async with post_office(tmp_path, pagerduty=pagerduty.config | {"min_severity": Severity.INFO}) as post:
+        await post.open(notice("model changed"))
+        await eventually(lambda: pagerduty.events)
+    assert pagerduty.paths == ["/v2/change/enqueue"]
+
+
+async def test_order_holds_through_an_outage_and_a_restart(tmp_path, hook):
+    hook.down = True
+    async with post_office(tmp_path, webhook=hook.config) as post:
+        await post.open(FAULT)
+        await post.close(FAULT)
+        await eventually(lambda: hook.attempts >= 3)
+        assert post.meter.get(PENDING, "webhook") == 1
+    hook.down, hook.script = False, [(429, {"Retry-After": "0"}, ""), (500, {}, "")]
+    async with post_office(tmp_path, webhook=hook.config) as post:
+        await eventually(lambda: len(hook.events) == 2 and post.meter.get(PENDING, "webhook") == 0)
+        assert post.meter.get(DELIVERIES, "webhook", "failed") == 2
+    assert story(hook) == [("opened", "a1"), ("closed", "a1")]
+
+
+async def test_a_restart_keeps_the_cause_and_pages_nobody_again(tmp_path, hook):
+    async with post_office(tmp_path, webhook=hook.config) as post:
+        await post.open(FAULT)
+        await eventually(lambda: post.meter.get(DELIVERIES, "webhook", "delivered"))
+    async with post_office(tmp_path, webhook=hook.config) as post:
+        assert post.outbox.cause_of(incident(symptom("wrong_answer"))) == "tool_parser"
+        await post.close(FAULT)
+        await eventually(lambda: len(hook.events) == 2)
+    assert story(hook) == [("opened", "a1"), ("closed", "a1")]
+
+
+@pytest.mark.parametrize("status", [400, 307])
+async def test_a_refusal_is_logged_and_counted_and_gets_no_resolve(tmp_path, pagerduty, hook, status):
+    pagerduty.script = [(status, {"Location": hook.url}, f"bad key {ROUTING_KEY}")]
+    with capture_logs() as logs:
+        async with post_office(tmp_path, pagerduty=pagerduty.config) as post:
+            await post.open(FAULT)
+            await eventually(lambda: post.meter.get(DELIVERIES, "pagerduty", "refused"))
+            await post.close(FAULT)
+            await post.open(OTHER)
+            await eventually(lambda: pagerduty.events)
+    assert [event["dedup_key"] for event in pagerduty.events] == ["kvv-probe/b2"]
+    assert f"HTTP {status} bad key [redacted]" in str(logs)
+    assert not hook.attempts
+
+
+async def test_a_stuck_receiver_holds_up_neither_another_nor_shutdown(tmp_path, pagerduty, hook):
+    hook.answering.clear()
+    async with post_office(tmp_path, slack=hook.config, pagerduty=pagerduty.config) as post:
+        await post.open(FAULT)
+        await post.close(FAULT)
+        await eventually(lambda: pagerduty.resolves and hook.attempts)
+    assert not hook.events
+    with opened(tmp_path) as db:
+        assert [receiver for receiver, _ in outbox.waiting(db)] == ["slack"]
+
+
+async def test_paging_goes_on_while_the_database_cannot_be_written(tmp_path, hook):
+    async with post_office(tmp_path, webhook=hook.config) as post:
+        await post.store.run(lambda db: db.execute("PRAGMA query_only = true"))
+        await post.open(FAULT)
+        await post.close(FAULT)
+        await eventually(lambda: len(hook.events) == 2)
+        assert post.store.failing
+
+
+async def test_a_silence_holds_a_page_until_it_expires(tmp_path, hook):
+    async with post_office(tmp_path, webhook=hook.config) as post:
+        silence(tmp_path, "together")
+        passing = incident(id="c3", target="together/fp8")
+        await post.open(FAULT)
+        await post.open(passing)
+        await post.close(passing)
+        await post.open(OTHER)
+        await eventually(lambda: hook.events)
+        assert story(hook) == [("opened", "b2")]
+        silence(tmp_path, "together", seconds=0.05)
+        await eventually(lambda: len(hook.events) == 2)
+        silence(tmp_path, "*")
+        await post.close(FAULT)
+        await eventually(lambda: len(hook.events) == 3)
+    assert story(hook) == [("opened", "b2"), ("opened", "a1"), ("closed", "a1")]
+
+
+async def test_alertmanager_is_told_again_and_again_with_the_same_labels(tmp_path, hook):
+    config = {"url": hook.url, "labels": {"team": "ml"}}
+
+    def has_ended():
+        return datetime.fromisoformat(hook.events[-1][0]["endsAt"]).timestamp() <= time.time()
+
+    async with post_office(tmp_path, alertmanager=config) as post:
+        await post.open(FAULT)
+        await eventually(lambda: len(hook.events) >= 2)
+    before_restart = len(hook.events)
+    async with post_office(tmp_path, alertmanager=config) as post:
+        await eventually(lambda: len(hook.events) > before_restart + 1)
+        assert not has_ended()
+        await post.close(FAULT)
+        await eventually(has_ended)
+    own = {"alertname": "KvvProbeRegression", "target": "together", "severity": "critical", "incident": "a1"}
+    assert all(alert["labels"] == own | {"team": "ml"} for [alert] in hook.events)
+    assert set(hook.paths) == {"/hook/api/v2/alerts"}
+
+
+async def test_a_reload_redirects_what_waits_and_drops_a_removed_receiver(tmp_path, hook, pagerduty):
+    pagerduty.down = True
+    async with post_office(tmp_path, pagerduty=pagerduty.config, webhook={"url": pagerduty.url}) as post:
+        await post.open(FAULT)
+        await eventually(lambda: post.meter.get(DELIVERIES, "webhook", "failed"))
+        await post.outbox.configure(settings(alerting={"webhook": hook.config}))
+        await eventually(lambda: hook.events)
+    with opened(tmp_path) as db:
+        assert [receiver for receiver, _ in outbox.waiting(db)] == ["webhook"]
+
+
+async def test_each_heartbeat_needs_a_pulse(tmp_path, hook, pagerduty):
+    pagerduty.down = True  # Its retries mark the passing of several intervals.
+    async with post_office(tmp_path, heartbeat=hook.config, pagerduty=pagerduty.config) as post:
+        post.outbox.pulse()
+        await eventually(lambda: hook.events)
+        await post.open(FAULT)
+        await eventually(lambda: pagerduty.attempts >= 4)
+        assert len(hook.events) == 1
+        post.outbox.pulse()
+        await eventually(lambda: len(hook.events) == 2)
