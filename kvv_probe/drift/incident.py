@@ -124,6 +124,14 @@ class Ledger:
     def holds(self, key: str) -> bool:
         return any(symptom.key == key for incident in self.incidents for symptom in incident.active)
 
+    def accounts_for(self, signal: Signal, reason: Reason | None) -> bool:
+        """Whether an open incident already says that this whole signal fails this way."""
+        return any(
+            incident.explains(reason)
+            and any(each.signal is signal and each.scope is not Scope.PROBE for each in incident.active)
+            for incident in self.of_kind(Kind.REGRESSION)
+        )
+
     def open(self, kind: Kind, now: float, symptom: Symptom | None = None, note: str = "") -> None:
         # The salt differs between replicas, so that they never resolve each other's pages.
         identity = f"{self._salt} {self._target} {kind} {now} {symptom.key if symptom else note}"

@@ -5,6 +5,7 @@ three (then it is set aside, so that it can neither page nor mask the others). A
 and then passes gets a longer trial, which is how an improvement is adopted.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from enum import StrEnum, auto
 
@@ -39,7 +40,8 @@ class ProbeRecord:
     inconclusive_tries: int = 0
     has_passed: bool = False
     last_failure: Reason | None = None
-    counts: tuple[tuple[int, ...], ...] = ()  # The prompt-token counts seen while healthy.
+    counts: tuple[tuple[int, ...], ...] = ()  # For each step, the prompt-token counts seen while healthy.
+    counted_rightly: bool = False
     side_faults: tuple[Signal, ...] = ()  # One entry for each time it spoiled a signal other than its own.
 
     @classmethod
@@ -53,7 +55,7 @@ class ProbeRecord:
 
     @property
     def nonconforming(self) -> Reason | None:
-        if len(self.counts) > 1:
+        if self._has_mixed_backends:
             return Reason.MIXED_BACKENDS
         return None if self.has_passed or self.standing is Standing.NEW else self.last_failure
 
@@ -89,29 +91,35 @@ class ProbeRecord:
         elif self.lead <= (SET_ASIDE_AT if is_new else 0):
             self.standing = Standing.SET_ASIDE
 
-    def compare_counts(self, result: Result, backends: int) -> tuple[Result, bool]:
+    def compare_counts(self, result: Result, backends: Callable[[], int]) -> tuple[Result, bool]:
         """Holds a fixed prompt to its own past counts, right or wrong. Returns whether they still hold."""
-        if result.observations[Signal.PROMPT_TOKENS] and self.last_failure and not self.has_passed:
-            self.counts = (result.counts,)  # It has become correct.
-        elif result.counts not in self.counts and (
-            self.standing is Standing.NEW or len(self.counts) < backends
-        ):
-            self.counts += (result.counts,)
-        if result.counts in self.counts:
-            return result, True
-        usual = self.counts[0]
-        shift = next((now - then for now, then in zip(result.counts, usual, strict=False) if now != then), 0)
-        shifted = Finding(
-            Reason.PROMPT_TOKENS_SHIFTED,
-            f"{list(usual)} prompt tokens as before",
-            f"{list(result.counts)} ({shift:+})",
-        )
+        right = result.observations[Signal.PROMPT_TOKENS]
+        if right and not self.counted_rightly:
+            # The first right count is the baseline, whatever came before.
+            self.counts, self.counted_rightly = (), True
+        known = [*self.counts, *((count,) for count in result.counts[len(self.counts) :])]
+        shifted = None
+        for step, count in enumerate(result.counts):
+            if count in known[step]:
+                continue
+            if self.standing is Standing.NEW or len(known[step]) < backends():
+                known[step] += (count,)
+            else:
+                usual = known[step][0]
+                expected = f"{usual} prompt tokens at step {step + 1}, as before"
+                shifted = shifted or Finding(
+                    Reason.PROMPT_TOKENS_SHIFTED, expected, f"{count} ({count - usual:+})"
+                )
+        self.counts = tuple(known)
+        if shifted is None:
+            # The same counts and yet a new failure: something else went wrong.
+            return result, right or not self.counted_rightly or self._has_mixed_backends
         # A finding that names the cause stays first.
-        named = (
-            result.reason not in (None, Reason.PROMPT_TOKENS_WRONG)
-            and not result.observations[Signal.PROMPT_TOKENS]
-        )
+        named = not right and result.reason is not Reason.PROMPT_TOKENS_WRONG
         findings = (*result.findings, shifted) if named else (shifted, *result.findings)
-        return replace(
-            result, findings=findings, observations=result.observations | {Signal.PROMPT_TOKENS: False}
-        ), False
+        observations = result.observations | {Signal.PROMPT_TOKENS: False}
+        return replace(result, findings=findings, observations=observations), False
+
+    @property
+    def _has_mixed_backends(self) -> bool:
+        return any(len(step) > 1 for step in self.counts)

@@ -9,6 +9,9 @@ from kvv_probe.drift.record import ProbeRecord
 from kvv_probe.drift.usual import Usual
 from kvv_probe.vocabulary import Signal
 
+IDENTITIES_KEPT = 16
+QUIET_INTERVALS = 60
+
 
 @dataclass(slots=True)
 class Identity:
@@ -16,6 +19,17 @@ class Identity:
 
     values: list[str] = field(default_factory=list)
     announced_at: float | None = None
+
+    def see(self, value: str, now: float, interval: float) -> str | None:
+        """The value before, if this one is news. A host that makes them up is news only now and then."""
+        if value in self.values:
+            return None
+        self.values = [*self.values, value][-IDENTITIES_KEPT:]
+        recently = self.announced_at is not None and abs(now - self.announced_at) < QUIET_INTERVALS * interval
+        if len(self.values) == 1 or recently:
+            return None
+        self.announced_at = now
+        return self.values[-2]
 
 
 @dataclass(slots=True)

@@ -251,3 +251,26 @@ def test_a_changed_identity_is_announced_once(watched):
     for value in ("a", "b", "a", "b", "c"):
         monitor.note_identity("model", value, watched.now)
     assert [news.incident.note for news in monitor.ledger.news] == ["model changed from a to b"]
+
+
+def test_a_count_that_was_always_wrong_is_still_watched_for_a_shift():
+    def miscounting(count):
+        return lambda probe, now: imagined(
+            probe, Reason.PROMPT_TOKENS_WRONG if probe.counts_tokens else None, count
+        )
+
+    rehearsal = rehearse()
+    assert [each.kind for each in rehearsal.run(miscounting(120), DAY)] == [Kind.NONCONFORMING]
+    assert rehearsal.first_regression(miscounting(121), HOUR).reasons == [Reason.PROMPT_TOKENS_SHIFTED]
+
+
+def test_one_prompt_with_unsteady_counts_does_not_excuse_the_others():
+    rehearsal, rng = rehearse(), Random(0)
+    odd = next(probe for probe in rehearsal.monitor.rotation.probes if probe.counts_tokens)
+
+    def world(count):
+        return lambda probe, now: imagined(probe, count=rng.choice([1, 2]) if probe is odd else count)
+
+    rehearsal.run(world(100), 3 * HOUR)
+    assert rehearsal.monitor.nonconforming == {odd.id: Reason.MIXED_BACKENDS}
+    assert rehearsal.first_regression(world(101), HOUR)
