@@ -51,7 +51,7 @@ class Fleet:
             if old:
                 await old.stop()
                 await self.services.store.flush()
-            watcher = self.services.watchers[name] = await self._watch(target, old and old.watcher)
+            watcher = self.services.watchers[name] = await self._watch(target, old.watcher if old else None)
             await self._pin(watcher)
             self._crews[name] = Crew(watcher)
         self.schedule.spread({name: partial(self._tick, name) for name in targets}, setup.settings.interval)

@@ -93,7 +93,7 @@ class Journal:
 
     def _dump_record(self, probe_id: str) -> bytes | None:
         record = self.monitor.state.records.get(probe_id)
-        return record and state.dump_record(record)
+        return state.dump_record(record) if record else None
 
     def _save(self, key: str, dump: Callable[[], bytes | None]) -> None:
         def take() -> Write:
@@ -106,8 +106,7 @@ def announce(services: Services, news: News, monitor: Monitor | None) -> None:
     """Adds an incident, its evidence and its notifications to the next flush."""
     incident = deepcopy(news.incident)  # The store's thread must not see it change.
     always_failing = list(monitor.nonconforming) if monitor else []
-    services.store.later(
-        object(), lambda db: (incidents.save(db, incident), evidence.claim(db, incident, always_failing))
-    )
+    services.store.later(object(), lambda db: incidents.save(db, incident))
+    services.store.later(object(), lambda db: evidence.claim(db, incident, always_failing))
     fleet = [watcher.monitor for watcher in services.watchers.values()]
     services.outbox.enqueue(News(news.phase, incident), monitor, fleet)

@@ -102,8 +102,8 @@ def _signal_status(
     }
     return SignalStatus(
         health=_worst(health for health, holds in applies.items() if holds),
-        baseline=pool and pool.baseline.tally.good_share,
-        current=pool and pool.recent.good_share,
+        baseline=pool.baseline.tally.good_share if pool else None,
+        current=pool.recent.good_share if pool else None,
         evidence=1 if applies[Health.REGRESSED] else max((gauge.progress for gauge in gauges), default=0),
         nonconforming_probes=never_passed,
     )

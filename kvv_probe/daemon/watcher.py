@@ -99,6 +99,7 @@ class Watcher:
                 with suppress(TimeoutError):
                     async with asyncio.timeout(self.policy.pause(now) or None):
                         await self._wake.wait()
+            self.services.outbox.pulse()
 
     async def until_armed(self) -> None:
         await self._armed.wait()

@@ -119,8 +119,8 @@ def show_drift(meter: Meter, monitor: Monitor) -> None:
     for signal in PAGING_SIGNALS:
         pool = monitor.state.pool(signal)
         meter.set(EVIDENCE, signal, value=progress.get(signal))
-        meter.set(BASELINE, signal, value=pool and pool.baseline.tally.good_share)
-        meter.set(CURRENT, signal, value=pool and pool.recent.good_share)
+        meter.set(BASELINE, signal, value=pool.baseline.tally.good_share if pool else None)
+        meter.set(CURRENT, signal, value=pool.recent.good_share if pool else None)
 
 
 def show_incidents(meter: Meter, incidents: Iterable[Incident], causes: Iterable[str]) -> None:

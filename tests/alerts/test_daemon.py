@@ -24,3 +24,22 @@ async def test_the_page_arrives_though_the_daemon_is_killed_while_pagerduty_is_d
     assert "tool parser" in trigger["payload"]["summary"]
     assert pagerduty.events == [trigger, resolve]
     assert not pagerduty.open_alerts
+
+
+async def test_the_heartbeat_goes_on_while_the_budget_holds_probes_back(tmp_path, hook):
+    async with Simulator().serving() as url:
+        entry = small_endpoint(url, budget={"tokens_per_day": 1})
+        async with running(write_config(tmp_path, [entry], alerting={"heartbeat": hook.config})):
+            await eventually(lambda: len(hook.events) >= 5)
+
+
+async def test_the_heartbeat_stops_while_the_only_probe_hangs(tmp_path, hook, pagerduty):
+    pagerduty.answering.clear()
+    config = write_config(tmp_path, [small_endpoint(pagerduty.url)], alerting={"heartbeat": hook.config})
+    async with running(config):
+        await eventually(lambda: pagerduty.attempts)
+        await asyncio.sleep(0.3)
+        assert len(hook.events) <= 1
+        pagerduty.down = True
+        pagerduty.answering.set()
+        await eventually(lambda: len(hook.events) >= 3)
