@@ -30,7 +30,6 @@ ENV PATH=/opt/kvv-probe/bin:$PATH \
 USER 65532:65532
 # Where /tmp is read-only, SQLite and Python keep temporary files in the working directory.
 WORKDIR /var/lib/kvv-probe
-VOLUME /var/lib/kvv-probe
 EXPOSE 9817
 ENTRYPOINT ["kvv-probe"]
 CMD ["run"]
