@@ -3,9 +3,12 @@
 import asyncio
 import json
 import os
+import random
 import sys
+import time
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -13,6 +16,7 @@ import click
 from aiohttp import web
 from rich.panel import Panel
 
+from kvv_probe.benchmarks.score import Mark, Marked, Score
 from kvv_probe.cli.common import console, printable
 from kvv_probe.cli.signals import run_until_signalled
 from kvv_probe.cli.status import status_table
@@ -22,6 +26,7 @@ from kvv_probe.daemon.daemon import Daemon
 from kvv_probe.daemon.fleet import Fleet
 from kvv_probe.errors import InputError
 from kvv_probe.simulator import Simulator
+from kvv_probe.store import scores
 from kvv_probe.store.store import Store
 from kvv_probe.telemetry.logs import configure_logs
 from kvv_probe.vocabulary import Json
@@ -36,6 +41,7 @@ DIALECTS = {
 }
 USUAL_ADDRESS = Address("127.0.0.1", 9817)
 SCENE_SECONDS = 4
+DEEPSWE_TASKS = 113
 
 
 @click.command()
@@ -80,6 +86,7 @@ async def _demo(listen: Address | None, keep_running: bool) -> None:
         config.write_text(json.dumps(_config(urls, await stack.enter_async_context(_pager(pages)), site)))
         fleet = await stack.enter_async_context(daemon.running(daemon.load(), Store.open(config.parent)))
         console.print(f"Status page: {site}/   Metrics: {site}/metrics", style="bold")
+        await _simulate_benchmark_runs(fleet)
         await _tell_story(fleet, simulators[VICTIM], pages)
         if keep_running:
             console.print(f"\nStill watching at {site}/ until Ctrl-C.", style="bold")
@@ -100,6 +107,18 @@ def _config(urls: dict[str, str], pager: str, site: str) -> Json:
         "alerting": {"webhook": {"url": pager, "min_severity": "critical"}},
         "web": {"public_url": site},
     }
+
+
+async def _simulate_benchmark_runs(fleet: Fleet) -> None:
+    """So that dashboards have a published band to draw, each host solves DeepSWE by a throw of the dice."""
+    for name, watcher in fleet.services.watchers.items():
+        rate = watcher.target.profile.published["deepswe"].by_provider["Moonshot"]
+        marks = [
+            Marked(str(task), Mark(random.random() < rate), time.time()) for task in range(DEEPSWE_TASKS)
+        ]
+        if score := Score.of(marks):
+            record = partial(scores.record_score, target=name, benchmark="deepswe", score=score)
+            await fleet.services.store.run(record)
 
 
 async def _tell_story(fleet: Fleet, victim: Simulator, pages: asyncio.Queue[Json]) -> None:

@@ -1,30 +1,50 @@
 """Trend charts, as the paths of a small SVG: one bar a bucket, as tall as its good share."""
 
 import time
+from collections.abc import Iterable
 from copy import deepcopy
 from typing import NamedTuple
 
 from kvv_probe.daemon.watcher import Watcher
-from kvv_probe.drift.trend import BUCKETS
+from kvv_probe.drift.trend import BUCKETS, INTERVALS_PER_BUCKET
 from kvv_probe.vocabulary import PAGING_SIGNALS, Signal
 
 PITCH, HEIGHT = 4, 24
-WIDTH = BUCKETS * PITCH
+_FEWEST_BUCKETS = 12
 _SMALLEST_DIP = 3  # One failure in a hundred must still show.
 
 
 class Chart(NamedTuple):
+    box: str
     good: str
     bad: str
     empty: str
     lowest: float | None
 
 
-def trend_charts(watcher: Watcher) -> dict[Signal, Chart]:
+class Trends(NamedTuple):
+    seconds: float  # What every chart spans.
+    charts: dict[str, dict[Signal, Chart]]
+
+
+def trends(watchers: Iterable[Watcher], interval: float) -> Trends:
+    """On one time scale, which goes back no further than the oldest observation."""
+    shares = {watcher.target.name: _shares(watcher, interval) for watcher in watchers}
+    rows = [row for by_signal in shares.values() for row in by_signal.values()]
+    ages = (BUCKETS - index for row in rows for index, share in enumerate(row) if share is not None)
+    span = max([_FEWEST_BUCKETS, *ages])
+    charts = {
+        name: {signal: chart(row[-span:]) for signal, row in by_signal.items()}
+        for name, by_signal in shares.items()
+    }
+    return Trends(span * INTERVALS_PER_BUCKET * interval, charts)
+
+
+def _shares(watcher: Watcher, interval: float) -> dict[Signal, list[float | None]]:
     # A trend moves on only when it is fed, and an endpoint that is not probed must show the gap.
     trend = deepcopy(watcher.journal.trend)
-    trend.add({}, time.time(), watcher.settings.interval)
-    return {signal: chart(trend.good_shares(signal)) for signal in PAGING_SIGNALS}
+    trend.add({}, time.time(), interval)
+    return {signal: trend.good_shares(signal) for signal in PAGING_SIGNALS}
 
 
 def chart(shares: list[float | None]) -> Chart:
@@ -37,4 +57,5 @@ def chart(shares: list[float | None]) -> Chart:
         dip = 0 if share == 1 else max(round((1 - share) * HEIGHT), _SMALLEST_DIP)
         good += f"M{x} {HEIGHT}V{dip}"
         bad += f"M{x} 0V{dip}" if dip else ""
-    return Chart(good, bad, empty, min((share for share in shares if share is not None), default=None))
+    lowest = min((share for share in shares if share is not None), default=None)
+    return Chart(f"0 0 {len(shares) * PITCH} {HEIGHT}", good, bad, empty, lowest)

@@ -13,18 +13,17 @@ from kvv_probe.alerts.page import alert_name
 from kvv_probe.daemon.fleet import Fleet
 from kvv_probe.daemon.status import EndpointStatus, Health
 from kvv_probe.drift.incident import Incident
-from kvv_probe.drift.trend import BUCKETS, INTERVALS_PER_BUCKET
 from kvv_probe.store import evidence, incidents
 from kvv_probe.vocabulary import Severity, Signal
 from kvv_probe.web.access import DAEMON, may_see_evidence, require_token, visible_incident, visible_status
-from kvv_probe.web.charts import trend_charts
+from kvv_probe.web.charts import trends
 from kvv_probe.web.exchanges import contrast
 from kvv_probe.web.render import render
 from kvv_probe.web.runbook import runbook_html
 
 ENDPOINTS_PER_PAGE = 25
 INCIDENTS_SHOWN = 8
-FAILURES_SHOWN = 15
+FAILURES_SHOWN = 10
 CONTRASTS_SHOWN = 3
 
 
@@ -56,7 +55,8 @@ async def overview(request: web.Request) -> web.Response:
         request,
         "overview",
         census=Counter(each.health for each in statuses),
-        rows=[(visible_status(each, unlocked), trend_charts(watchers[each.name])) for each in shown],
+        endpoints=[visible_status(each, unlocked) for each in shown],
+        trends=trends((watchers[each.name] for each in shown), fleet.setup.settings.interval),
         search=search,
         page=page,
         pages=pages,
@@ -64,7 +64,6 @@ async def overview(request: web.Request) -> web.Response:
         ongoing_count=len(ongoing),
         closed=[visible_incident(each, unlocked) for each in await _closed(fleet, len(ongoing))],
         interval=fleet.setup.settings.interval,
-        trend_seconds=_trend_seconds(fleet),
         store_is_healthy=fleet.services.store.healthy,
     )
 
@@ -79,8 +78,7 @@ async def endpoint(request: web.Request) -> web.Response:
         request,
         "endpoint",
         endpoint=status,
-        charts=trend_charts(watcher),
-        trend_seconds=_trend_seconds(fleet),
+        trends=trends([watcher], fleet.setup.settings.interval),
         closed=[
             visible_incident(each, unlocked) for each in await _closed(fleet, len(status.incidents), name)
         ],
@@ -101,6 +99,7 @@ async def incident(request: web.Request) -> web.Response:
     if not found:
         raise web.HTTPNotFound(text="No such incident. It may have expired, or belong to another replica.")
     failures = await store.run(lambda db: evidence.of_incident(db, incident_id))
+    varied = list({each.probe: each for each in failures}.values())[:CONTRASTS_SHOWN]
     cause = await store.run(lambda db: stored_cause(db, found))
     return render(
         request,
@@ -108,8 +107,8 @@ async def incident(request: web.Request) -> web.Response:
         incident=found,
         cause=cause,
         runbook_section=alert_name(found.kind).lower() if cause.name is CauseName.UNKNOWN else cause.name,
-        contrasts=await store.run(lambda db: [contrast(db, each) for each in failures[:CONTRASTS_SHOWN]]),
-        other_failures=failures[CONTRASTS_SHOWN:],
+        contrasts=await store.run(lambda db: [contrast(db, each) for each in varied]),
+        other_failures=[each for each in failures if each not in varied],
     )
 
 
@@ -153,10 +152,6 @@ def _page_number(request: web.Request) -> int:
         return int(request.query.get("page", 1))
     except ValueError:
         return 1
-
-
-def _trend_seconds(fleet: Fleet) -> float:
-    return BUCKETS * INTERVALS_PER_BUCKET * fleet.setup.settings.interval
 
 
 def _worst_first(status: EndpointStatus) -> tuple[int, bool, int, str]:

@@ -9,11 +9,11 @@ from aiohttp import web
 
 from kvv_probe import __version__
 from kvv_probe.alerts.cause import incident_reasons
-from kvv_probe.alerts.page import describe, headline
+from kvv_probe.alerts.page import headline
 from kvv_probe.alerts.text import date_and_time
 from kvv_probe.daemon.status import Health
 from kvv_probe.vocabulary import PAGING_SIGNALS, Signal
-from kvv_probe.web import charts, exchanges
+from kvv_probe.web import exchanges
 from kvv_probe.web.access import DAEMON, may_see_evidence
 
 _UNITS = (("d", 86400), ("h", 3600), ("min", 60), ("s", 1))
@@ -63,7 +63,6 @@ _TEMPLATES.globals |= {
     "version": __version__,
     "healths": list(Health),
     "columns": (*PAGING_SIGNALS[:4], Signal.AVAILABILITY),
-    "chart_box": f"0 0 {charts.WIDTH} {charts.HEIGHT}",
 }
 _TEMPLATES.filters |= {
     "percent": _percent,
@@ -71,7 +70,6 @@ _TEMPLATES.filters |= {
     "endpoint_path": _endpoint_path,
     "date_and_time": date_and_time,
     "headline": headline,
-    "describe": describe,
     "reasons": incident_reasons,
     "assembled": exchanges.assembled,
     "last_prompt": exchanges.last_prompt,

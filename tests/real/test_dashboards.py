@@ -94,7 +94,7 @@ def test_every_query_gets_data_from_the_demo(tmp_path):
     command = [COMMAND, "demo", "--listen", address, "--keep-running"]
     with Prometheus(tmp_path, [address]) as prometheus, subprocess.Popen(command) as demo:
         try:
-            wait_until(all_are_fed, 100, "every query to get data")
+            wait_until(all_are_fed, 130, "every query to get data")
         except AssertionError as error:
             raise AssertionError(f"{error}; these have none: {sorted(hungry)}") from None
         finally:

@@ -1,12 +1,16 @@
 import json
+import time
+from types import SimpleNamespace
 
 import pytest
 
 from kvv_probe.alerts.cause import CauseName
 from kvv_probe.alerts.page import alert_name
 from kvv_probe.drift.incident import Kind
+from kvv_probe.drift.trend import INTERVALS_PER_BUCKET, Trend
 from kvv_probe.store.evidence import KeptExchange
-from kvv_probe.web.charts import chart
+from kvv_probe.vocabulary import Signal
+from kvv_probe.web.charts import chart, trends
 from kvv_probe.web.exchanges import assembled, last_prompt
 from kvv_probe.web.runbook import runbook_html, to_html
 from kvv_probe.wire.body import BodyReader
@@ -22,7 +26,18 @@ def frame(content):
 
 def test_a_chart_tells_no_data_from_failure_and_shows_a_rare_one():
     drawn = chart([None, 1, 0.999, 0])
-    assert drawn == ("M6 24V0M10 24V3M14 24V24", "M10 0V3M14 0V24", "M2 24v-2", 0)
+    assert drawn == ("0 0 16 24", "M6 24V0M10 24V3M14 24V24", "M10 0V3M14 0V24", "M2 24v-2", 0)
+
+
+def test_an_endpoint_that_is_no_longer_probed_shows_the_gap(monkeypatch):
+    trend, bucket = Trend(), 60 * INTERVALS_PER_BUCKET
+    trend.add({Signal.AVAILABILITY: True}, now=100 * bucket, interval=60)
+    monkeypatch.setattr(time, "time", lambda: 119 * bucket)
+    watcher = SimpleNamespace(target=SimpleNamespace(name="host"), journal=SimpleNamespace(trend=trend))
+    seconds, charts = trends([watcher], interval=60)
+    drawn = charts["host"][Signal.AVAILABILITY]
+    assert (seconds, drawn.good, drawn.empty.count("M")) == (20 * bucket, "M2 24V0", 19)
+    assert trend.bucket == 100
 
 
 def test_a_stream_is_shown_assembled():

@@ -58,7 +58,7 @@ async def test_every_link_works_and_a_providers_markup_stays_text(site):
     found = await crawl(site, BEARER)
     assert {response.status for response, _ in found.values()} == {200}
     html = {path: text for path, (response, text) in found.items() if response.content_type == "text/html"}
-    quoting = {path.split("/")[1] for path, text in html.items() if HOSTILE in unescape(text)}
+    quoting = {urlsplit(path).path.split("/")[1] for path, text in html.items() if HOSTILE in unescape(text)}
     assert quoting == {"", "endpoints", "incidents", "failures"}
     assert not [path for path, text in html.items() if "<script" in text or "<img src=x" in text]
     for response, _ in found.values():
@@ -113,7 +113,7 @@ async def test_the_overview_leads_with_the_worst_and_says_so_in_words(site):
 async def test_an_incident_shows_rates_reasons_and_the_failure_beside_the_last_good_run(site):
     _, html = await site.get(f"/incidents/{site.incident.id}", BEARER)
     after = site.incident.symptoms[0].after
-    assert re.search(rf"\d+% to \d+%, of {after.total:.0f}<", html)
+    assert re.search(rf"\d+% to \d+%, n = {after.total:.0f}<", html)
     assert f"× <code>{site.incident.reasons[0]}</code>" in html
     failing, good = unescape(html).split('<section class="card padded">')[1:3]
     assert HOSTILE in failing
