@@ -1,22 +1,16 @@
 """The probable cause of an incident: the first rule in a table that fits the evidence."""
 
-from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
 from enum import StrEnum, auto
 from sqlite3 import Connection
 from typing import NamedTuple
 
-from kvv_probe.alerts.text import clock, one_line
-from kvv_probe.drift.gauge import Gauge, Scope
-from kvv_probe.drift.incident import TOGETHER_INTERVALS, Incident, Kind, Symptom
+from kvv_probe.alerts.clues import Clues, gather_clues
+from kvv_probe.drift.incident import Incident, Kind
 from kvv_probe.drift.monitor import Monitor
 from kvv_probe.store import outbox
-from kvv_probe.vocabulary import WARNING_SIGNALS, Reason, Signal
+from kvv_probe.vocabulary import Reason, Signal
 
-FEWEST_TO_BLAME_US = 3
-MAIN_SHARE = 0.25  # Of the failures; a rarer reason is taken for a stray.
-PARTIAL_RATE = 0.75
 WITH_TOOLS = {Signal.TOOL_CALL_ACCURACY, Signal.EMPTY_TOOL_CALLS, Signal.TOOL_TRIGGER, Signal.PROMPT_TOKENS}
 
 
@@ -52,22 +46,6 @@ class Cause(NamedTuple):
 
 
 NO_RULE_FITS = Cause(CauseName.UNKNOWN, "No known cause fits the evidence")
-
-
-@dataclass(frozen=True)
-class Clues:
-    kind: Kind
-    signals: set[Signal]
-    reasons: Counter[Reason]
-    streamed_only: bool
-    counts_moved: bool
-    counts_mixed: bool
-    fingerprint_moved: bool
-    everywhere: bool = False
-    change: str = ""
-
-    def show(self, *reasons: Reason) -> bool:
-        return sum(self.reasons[reason] for reason in reasons) >= MAIN_SHARE * self.reasons.total() > 0
 
 
 class Rule(NamedTuple):
@@ -192,9 +170,7 @@ def probable_cause(
     """The incident alone will do. Its monitor and the fleet add what else was going on."""
     if not incident.symptoms:
         return NO_RULE_FITS
-    clues = _clues(incident)
-    if monitor:
-        clues = _in_context(clues, incident, monitor, fleet)
+    clues = gather_clues(incident, monitor, fleet)
     for name, text, fits in RULES:
         if fits(clues):
             return Cause(name, f"{text}; {clues.change}" if clues.change else text)
@@ -205,75 +181,3 @@ def stored_cause(db: Connection, incident: Incident) -> Cause:
     """The cause that the page gave."""
     found = outbox.cause(db, incident.id)
     return Cause(CauseName(found[0]), found[1]) if found else probable_cause(incident)
-
-
-def _clues(incident: Incident) -> Clues:
-    symptoms = incident.symptoms
-    shifted = [
-        s for s in symptoms if s.signal is Signal.PROMPT_TOKENS and Reason.PROMPT_TOKENS_SHIFTED in s.reasons
-    ]
-    return Clues(
-        kind=incident.kind,
-        signals={symptom.signal for symptom in symptoms},
-        reasons=incident_reasons(incident),
-        streamed_only=symptoms[0].only is Scope.STREAMED,
-        counts_moved=bool(shifted),
-        counts_mixed=bool(shifted) and all(map(_is_partial, shifted)),
-        fingerprint_moved=any(symptom.signal is Signal.FINGERPRINT for symptom in symptoms),
-    )
-
-
-def _is_partial(symptom: Symptom) -> bool:
-    return symptom.after.failure_rate < (1 if symptom.scope is Scope.PROBE else PARTIAL_RATE)
-
-
-def incident_reasons(incident: Incident) -> Counter[Reason]:
-    """One failure feeds several symptoms, so each reason's highest count is taken."""
-    counts: Counter[Reason] = Counter()
-    for symptom in incident.symptoms:
-        counts |= Counter(symptom.reasons)
-    return counts
-
-
-def _in_context(clues: Clues, incident: Incident, monitor: Monitor, fleet: Sequence[Monitor]) -> Clues:
-    lately = incident.since - TOGETHER_INTERVALS * monitor.how.interval
-    recounted = [
-        record.gauge
-        for record in monitor.state.records.values()
-        if record.last_failure is Reason.PROMPT_TOKENS_SHIFTED and record.gauge.recent.bad
-    ]
-    shifts = [symptom for shift in monitor.ledger.of_kind(Kind.SHIFT) for symptom in shift.active]
-    is_regression = incident.kind is Kind.REGRESSION
-    return replace(
-        clues,
-        counts_moved=clues.counts_moved or (is_regression and any(gauge.evidence for gauge in recounted)),
-        # A partial rate also comes of a template that changes only some prompts. A mix goes both ways on one.
-        counts_mixed=clues.counts_moved and any(gauge.last_good_at > incident.since for gauge in recounted),
-        fingerprint_moved=clues.fingerprint_moved
-        or any(symptom.signal is Signal.FINGERPRINT and symptom.since >= lately for symptom in shifts),
-        everywhere=incident.kind in (Kind.REGRESSION, Kind.UNAVAILABLE)
-        and len(fleet) >= FEWEST_TO_BLAME_US
-        and len({other.target.endpoint.host for other in fleet}) > 1
-        and all(_is_troubled(other, incident.kind, lately) for other in fleet),
-        change=_change(monitor, lately),
-    )
-
-
-def _is_troubled(monitor: Monitor, kind: Kind, since: float) -> bool:
-    def is_alike(gauge: Gauge) -> bool:
-        if kind is Kind.UNAVAILABLE:
-            return gauge.scope is Scope.OUTAGE
-        return gauge.signal not in (*WARNING_SIGNALS, Signal.AVAILABILITY)
-
-    gauges = [*monitor.state.gauges.values(), *(record.gauge for record in monitor.alerted.values())]
-    return any(incident.since >= since for incident in monitor.ledger.of_kind(kind)) or any(
-        gauge.suspect and is_alike(gauge) for gauge in gauges
-    )
-
-
-def _change(monitor: Monitor, since: float) -> str:
-    return "; ".join(
-        f"the {what} changed to {one_line(identity.values[-1], 80)} at {clock(identity.announced_at)}"
-        for what, identity in monitor.state.identities.items()
-        if identity.announced_at and identity.announced_at >= since
-    )

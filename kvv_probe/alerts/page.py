@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from kvv_probe.alerts.cause import Cause, CauseName, incident_reasons
+from kvv_probe.alerts.cause import Cause, CauseName
 from kvv_probe.alerts.text import clock, date_and_time, one_line
 from kvv_probe.config.settings import Settings
 from kvv_probe.drift.gauge import Scope
@@ -83,7 +83,7 @@ def failures(symptom: Symptom) -> str:
 
 
 def _commonest_reasons(incident: Incident) -> str:
-    counts = incident_reasons(incident).most_common(REASONS_SHOWN)
+    counts = incident.reason_counts.most_common(REASONS_SHOWN)
     return "; ".join(f"{reason} x{count} ({reason.meaning})" for reason, count in counts)
 
 

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from sqlite3 import Connection
 
 from kvv_probe import __version__
-from kvv_probe.alerts.cause import Cause, incident_reasons, stored_cause
+from kvv_probe.alerts.cause import Cause, stored_cause
 from kvv_probe.alerts.curl import curl_command
 from kvv_probe.alerts.page import describe, failures, headline
 from kvv_probe.alerts.text import date_and_time, one_line
@@ -91,7 +91,7 @@ def _overview(ticket: Ticket) -> Iterator[str]:
             prose(describe(symptom)) + (f"; {failed} failed" if (failed := failures(symptom)) else "")
             for symptom in incident.symptoms
         )
-    if reasons := incident_reasons(incident).most_common():
+    if reasons := incident.reason_counts.most_common():
         yield "The failures, by reason:"
         yield _list(f"`{reason}` x{count}: {reason.meaning}" for reason, count in reasons)
 

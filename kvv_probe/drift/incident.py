@@ -74,12 +74,17 @@ class Incident:
         return self.symptoms[0].since if self.symptoms else self.opened_at
 
     @property
-    def reasons(self) -> list[Reason]:
-        """Commonest first. One failure feeds several gauges, so each reason's highest count is taken."""
+    def reason_counts(self) -> Counter[Reason]:
+        """One failure feeds several gauges, so each reason's highest count is taken."""
         counts: Counter[Reason] = Counter()
         for symptom in self.symptoms:
             counts |= Counter(symptom.reasons)
-        return [reason for reason, _ in counts.most_common()]
+        return counts
+
+    @property
+    def reasons(self) -> list[Reason]:
+        """Commonest first."""
+        return [reason for reason, _ in self.reason_counts.most_common()]
 
     @property
     def active(self) -> list[Symptom]:

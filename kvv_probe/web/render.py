@@ -8,7 +8,6 @@ import jinja2
 from aiohttp import web
 
 from kvv_probe import __version__
-from kvv_probe.alerts.cause import incident_reasons
 from kvv_probe.alerts.page import headline
 from kvv_probe.alerts.text import date_and_time
 from kvv_probe.daemon.status import Health
@@ -70,7 +69,6 @@ _TEMPLATES.filters |= {
     "endpoint_path": _endpoint_path,
     "date_and_time": date_and_time,
     "headline": headline,
-    "reasons": incident_reasons,
     "assembled": exchanges.assembled,
     "last_prompt": exchanges.last_prompt,
     "indented": exchanges.indented,
