@@ -1,5 +1,6 @@
 """What an endpoint did while healthy, as a ceiling on its failure rate."""
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -30,15 +31,17 @@ class Baseline:
         self.window = window = self.window.plus(seen)
         full = window.total >= how.window
         if not self.complete:
-            settled = self.tally.total >= how.settled_at
-            ceiling = _ceiling(window, how.z_settled if settled else Z_YOUNG, how)
-            if not settled or ceiling < self.ceiling:
+            ceiling = _ceiling(window, how)
+            if self.tally.total < how.settled_at or ceiling < self.ceiling:
                 self.tally, self.ceiling = window, ceiling
         elif full and window.failure_bounds(Z_IMPROVED)[1] < self.tally.failure_rate:
-            self.tally, self.ceiling = window, _ceiling(window, how.z_settled, how)
+            self.tally, self.ceiling = window, _ceiling(window, how)
         if full:
             self.window, self.complete = Tally(), True
 
 
-def _ceiling(tally: Tally, z: float, how: Learning) -> float:
+def _ceiling(tally: Tally, how: Learning) -> float:
+    # The margin narrows over two doublings, or a lucky early stretch would set the ceiling for good.
+    maturity = min(math.log(max(tally.total / how.settled_at, 1), 4), 1)
+    z = Z_YOUNG + maturity * (how.z_settled - Z_YOUNG)
     return min(tally.plus(Tally(0, how.assumed_passes)).failure_bounds(z)[1], HIGHEST_CEILING)

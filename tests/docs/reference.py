@@ -57,8 +57,9 @@ def keys(model, prefix="", skip=()):
         elif nested or default in (None, (), {}, ""):
             shown = ""
         else:
-            shown = f"`{':'.join(map(str, default)) if name == 'listen' else json.dumps(to_jsonable_python(default))}`"
-        yield f"`{key}`", shown.replace('`"', "`").replace('"`', "`"), field.description
+            plain = ":".join(map(str, default)) if name == "listen" else to_jsonable_python(default)
+            shown = f"`{plain if isinstance(plain, str) else json.dumps(plain)}`"
+        yield f"`{key}`", shown, field.description
         if nested and name not in skip:
             yield from keys(nested, f"{key}{mark}.")
 

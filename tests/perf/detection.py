@@ -14,6 +14,7 @@ from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from random import Random
 
+from kvv_probe.alerts.page import headline
 from kvv_probe.config.settings import Settings
 from kvv_probe.daemon.rehearsal import Rehearsal, imagined
 from kvv_probe.drift.cusum import Hypothesis
@@ -238,7 +239,7 @@ def healthy_year(difficulty, seed):
     for incident in rehearsal.incidents(world, YEAR):
         tally[incident.kind] += 1
         if incident.kind is Kind.REGRESSION:
-            print(f"  false page on day {incident.opened_at / DAY:.1f}: {incident.symptoms[0]}", flush=True)
+            print(f"  false page, day {incident.opened_at / DAY:.0f}: {headline(incident)}", flush=True)
     tally.update(rule=world.rule_pages, tokens=rehearsal.tokens / 365, requests=rehearsal.requests / 365)
     return tally
 
@@ -285,7 +286,7 @@ def main():
     parts = {"delays": delays, "false-pages": false_pages, "efficiency": efficiency}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts), help=" ".join(parts))
-    parser.add_argument("--seed", default="1")
+    parser.add_argument("--seed", default="2026")
     parser.add_argument("--trials", type=int, default=200)
     parser.add_argument("--years", type=int, default=20)
     options = parser.parse_args()
