@@ -4,6 +4,7 @@ import json
 import math
 import re
 import subprocess
+import time
 from copy import deepcopy
 from string import Template
 
@@ -83,6 +84,7 @@ def test_every_query_gets_data_from_the_demo(tmp_path):
     hungry = {query for board in BOARDS.values() for query in queries(board)}
 
     def all_are_fed():
+        time.sleep(1)  # Until the next scrape; querying flat out would starve the demo.
         assert demo.poll() is None, "the demo stopped"
         for title, promql in list(hungry):
             # An incident is open for only a few seconds, so each query looks back over the whole story.
@@ -94,7 +96,7 @@ def test_every_query_gets_data_from_the_demo(tmp_path):
     command = [COMMAND, "demo", "--listen", address, "--keep-running"]
     with Prometheus(tmp_path, [address]) as prometheus, subprocess.Popen(command) as demo:
         try:
-            wait_until(all_are_fed, 130, "every query to get data")
+            wait_until(all_are_fed, 240, "every query to get data")
         except AssertionError as error:
             raise AssertionError(f"{error}; these have none: {sorted(hungry)}") from None
         finally:

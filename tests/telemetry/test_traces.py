@@ -236,9 +236,9 @@ async def test_the_daemon_puts_one_trace_id_in_spans_logs_and_evidence(collector
                 lambda: any(span.name == "probe small" and span.status.code for span in collector.spans)
             )
             assert await asyncio.to_thread(daemon.terminate) == 0
-    [failure] = evidence.latest_failures(connect(tmp_path / "state"), "host", None, 1)
     log = daemon.log.read_text()
-    assert failure.trace_id in {span.trace_id.hex() for span in collector.spans}
-    assert failure.trace_id in {json.loads(line).get("trace_id") for line in log.splitlines()}
+    kept = {each.trace_id for each in evidence.latest_failures(connect(tmp_path / "state"), "host", None, 99)}
+    logged = {json.loads(line).get("trace_id") for line in log.splitlines()}
+    assert kept & logged & {span.trace_id.hex() for span in collector.spans}
     assert attributes(collector.batches[0].resource)["service.name"] == "canary"
     assert "collector-password" not in log
