@@ -137,7 +137,9 @@ async def test_it_stops_at_a_twentieth_of_the_budget(watching):
         accounts = watcher.services.accounts
         await until(lambda: ("host", "fingerprint") in accounts)
         wallet = accounts["host", "fingerprint"].wallet
-        await until(lambda: wallet.exhausted)
+        granted, reserve = [], wallet.reserve
+        wallet.reserve = lambda *request: granted.append(reserve(*request)) or granted[-1]
+        await until(lambda: False in granted)
         assert 1500 < wallet.spend.tokens <= 2000
         assert note(watcher)["phase"] == "learning"
 
