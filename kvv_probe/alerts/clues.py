@@ -64,18 +64,22 @@ def _in_context(clues: Clues, incident: Incident, monitor: Monitor, fleet: Seque
     ]
     shifts = [symptom for shift in monitor.ledger.of_kind(Kind.SHIFT) for symptom in shift.active]
     is_regression = incident.kind is Kind.REGRESSION
+    swaps = [symptom for symptom in shifts if symptom.signal is Signal.FINGERPRINT and is_regression]
+    changes = [
+        *_changes(monitor, lately),
+        *(f"the model fingerprint moved at {clock(s.since)}" for s in swaps),
+    ]
     return replace(
         clues,
         counts_moved=clues.counts_moved or (is_regression and any(gauge.evidence for gauge in recounted)),
         # A partial rate also comes of a template that changes only some prompts. A mix goes both ways on one.
         counts_mixed=clues.counts_moved and any(gauge.last_good_at > incident.since for gauge in recounted),
-        fingerprint_moved=clues.fingerprint_moved
-        or any(symptom.signal is Signal.FINGERPRINT and symptom.since >= lately for symptom in shifts),
+        fingerprint_moved=clues.fingerprint_moved or bool(swaps),
         everywhere=incident.kind in (Kind.REGRESSION, Kind.UNAVAILABLE)
         and len(fleet) >= FEWEST_TO_BLAME_US
         and len({other.target.endpoint.host for other in fleet}) > 1
         and all(_is_troubled(other, incident.kind, lately) for other in fleet),
-        change=_change(monitor, lately),
+        change="; ".join(changes),
     )
 
 
@@ -91,9 +95,9 @@ def _is_troubled(monitor: Monitor, kind: Kind, since: float) -> bool:
     )
 
 
-def _change(monitor: Monitor, since: float) -> str:
-    return "; ".join(
+def _changes(monitor: Monitor, since: float) -> list[str]:
+    return [
         f"the {what} changed to {one_line(identity.values[-1], 80)} at {clock(identity.announced_at)}"
         for what, identity in monitor.state.identities.items()
         if identity.announced_at and identity.announced_at >= since
-    )
+    ]

@@ -79,3 +79,10 @@ def test_one_prompt_with_two_counts_is_a_mix(counts, cause):
     found = rehearsal.first_regression(world, 5 * HOUR)
     assert found.kind is Kind.REGRESSION
     assert probable_cause(found, rehearsal.monitor).name == cause
+
+
+def test_a_swap_noticed_long_before_is_part_of_the_cause():
+    rehearsal = armed()
+    rehearsal.monitor.warn(Signal.FINGERPRINT, "", "moved", rehearsal.now - HOUR)
+    found = probable_cause(rehearsal.first_regression(wrong, HOUR), rehearsal.monitor)
+    assert (found.name, "fingerprint moved at" in found.text) == ("weights", True)
