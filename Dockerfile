@@ -13,6 +13,7 @@ RUN pip download --require-hashes --only-binary :all: --requirement requirements
 # "benchmarks" adds the readers of the public data sets.
 ARG EXTRAS=
 COPY pyproject.toml README.md LICENSE ./
+COPY docs/runbook.md docs/
 COPY probes probes
 COPY kvv_probe kvv_probe
 RUN pip install --no-index --find-links /wheels ".${EXTRAS:+[$EXTRAS]}" \

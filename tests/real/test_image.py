@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import subprocess
 import tomllib
 
@@ -22,8 +21,12 @@ STATE = "/var/lib/kvv-probe"
 class Buildah:
     def __init__(self, folder):
         self.folder = folder
-        self._command = [program("buildah"), "--storage-driver=vfs"]
-        self._command += [f"--root={folder / 'root'}", f"--runroot={folder / 'run'}"]
+        # vfs copies every layer, which takes minutes, but works where overlays cannot be mounted.
+        for driver in ("overlay", "vfs"):
+            self._command = [program("buildah"), f"--storage-driver={driver}"]
+            self._command += [f"--root={folder / driver}", f"--runroot={folder / f'run-{driver}'}"]
+            if subprocess.run([*self._command, "images"], capture_output=True).returncode == 0:
+                break
 
     def __call__(self, *arguments):
         done = subprocess.run(
@@ -60,7 +63,8 @@ def buildah(tmp_path_factory):
     buildah("build", "--pull-never", "--build-arg=BASE_IMAGE=base", trust, "--tag=kvv-probe", ROOT)
     buildah("from", "--pull-never", "--name=probe", "kvv-probe")
     yield buildah
-    shutil.rmtree(buildah.folder)
+    buildah("rm", "--all")
+    buildah("rmi", "--all")
 
 
 def test_requirements_satisfy_the_project():

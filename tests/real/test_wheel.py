@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import subprocess
 import sys
 import urllib.request
@@ -80,8 +79,7 @@ def command(request, repository, tmp_path_factory):
         succeed(pip, "wheel", "--no-deps", "--wheel-dir", folder, repository)
         [source] = folder.glob("*.whl")
     succeed(pip, "install", "--no-compile", source)
-    yield folder / "venv/bin/kvv-probe"
-    shutil.rmtree(folder)
+    return folder / "venv/bin/kvv-probe"
 
 
 def test_check_runs_the_shipped_probes(command, tmp_path):
