@@ -13,7 +13,8 @@ from kvv_probe.config.values import Share
 from kvv_probe.vocabulary import PAGING_SIGNALS, Json, Signal
 from kvv_probe.wire.think import Thinking
 
-Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][\w.-]{0,99}$")]
+# With the length in the pattern, pydantic would compile it to 10 MB.
+Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][\w.-]*$", max_length=100)]
 
 
 class Lane(StrEnum):

@@ -1,7 +1,10 @@
 """JSON Schema 2020-12 validation that fetches nothing and cannot run away."""
 
+import gc
+import threading
 import time
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from fractions import Fraction
 from typing import Any
@@ -18,6 +21,7 @@ Errors = Iterator[ValidationError]
 Keyword = Callable[[Any, Any, Any, Any], Errors]
 
 _deadline: ContextVar[float] = ContextVar("deadline")
+_collector_switch = threading.Lock()
 
 
 class UnusableSchemaError(ValueError):
@@ -25,10 +29,10 @@ class UnusableSchemaError(ValueError):
 
 
 def violation(schema: Any, value: Any) -> ValidationError | None:
-    _deadline.set(time.thread_time() + CPU_LIMIT_SECONDS)
     try:
-        validator = _Validator(_without_dialects(schema), registry=Registry())
-        return best_match(validator.iter_errors(value))  # type: ignore[no-any-return]
+        with _on_the_clock():
+            validator = _Validator(_without_dialects(schema), registry=Registry())
+            return best_match(validator.iter_errors(value))  # type: ignore[no-any-return]
     except (TimeoutError, RecursionError):
         raise UnusableSchemaError("the schema recurses without end, or takes too long to evaluate") from None
     except (Unresolvable, regex.error) as error:
@@ -77,6 +81,18 @@ def _without_dialects(schema: Any) -> Any:
     return {key: part if key in ("const", "enum") else _without_dialects(part) for key, part in kept.items()}
 
 
+@contextmanager
+def _on_the_clock() -> Iterator[None]:
+    """Garbage collection waits: in a large daemon, one pass takes longer than the whole limit."""
+    with _collector_switch:
+        gc.disable()
+        try:
+            _deadline.set(time.thread_time() + CPU_LIMIT_SECONDS)
+            yield
+        finally:
+            gc.enable()
+
+
 def _time_left() -> float:
     if (left := _deadline.get() - time.thread_time()) <= 0:
         raise TimeoutError
@@ -84,7 +100,8 @@ def _time_left() -> float:
 
 
 def _matches(pattern: str, text: str) -> bool:
-    return regex.search(pattern, text, timeout=_time_left()) is not None
+    # This timeout counts every thread's CPU time, so the others are kept waiting.
+    return regex.search(pattern, text, timeout=_time_left(), concurrent=False) is not None
 
 
 def _pattern(validator: Any, pattern: str, value: Any, schema: Any) -> Errors:

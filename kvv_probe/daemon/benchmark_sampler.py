@@ -1,6 +1,7 @@
 """Draws one benchmark's items slowly, and feeds their marks to drift detection."""
 
 import asyncio
+import random
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -63,6 +64,8 @@ class Sampler:
             partial(scores.last_sample, target=watcher.target.name, benchmark=self.name)
         )
         position, wait = (last[0] + 1, every - abs(time.time() - last[1])) if last else (0, 0)
+        # After a long stop, or from pinned baselines, every endpoint's items are due at once.
+        wait = max(wait, random.random() * min(every, watcher.settings.interval))
         while True:
             await asyncio.sleep(wait)
             try:

@@ -148,6 +148,7 @@ class Watcher:
         self.meter.set(metrics.BUDGET_EXHAUSTED, value=self.policy.wallet.is_spent(now))
         self.meter.add(metrics.PACED_OUT, amount=self.policy.turns_over_budget)
         self.policy.turns_over_budget = 0
+        metrics.drop_old_reasons(self.meter)
 
     async def _take_turn(self, choice: Choice) -> None:
         if choice.routine:

@@ -70,7 +70,7 @@ class Monitor:
             observations = observations | {Signal.PROMPT_TOKENS: steady}
         if probe.signal in observations:
             frozen = bool(self.ledger.of_kind(Kind.REGRESSION))
-            self._panel.sightings.append(Sighting(now, mode_of(probe), observations))
+            self._panel.sightings.append(Sighting.of(now, mode_of(probe), observations))
             self._observe_signals(turn, result, observations, now, frozen)
             self._observe_probe(record, result, observations[probe.signal], now, frozen)
         elif record.on_trial and observations and self._vitals.has_come_up and not self.is_down:

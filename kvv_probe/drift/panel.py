@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Mapping
+from functools import lru_cache
 from math import comb
 from typing import NamedTuple
 
@@ -21,6 +22,16 @@ class Sighting(NamedTuple):
     at: float
     mode: Scope
     observations: Mapping[Signal, bool]
+
+    @classmethod
+    def of(cls, at: float, mode: Scope, observations: Mapping[Signal, bool]) -> "Sighting":
+        return cls(at, mode, _shared(tuple(observations.items())))
+
+
+@lru_cache(maxsize=1024)
+def _shared(observations: tuple[tuple[Signal, bool], ...]) -> Mapping[Signal, bool]:
+    """Few combinations occur, so all endpoints hold the same few."""
+    return dict(observations)
 
 
 class Panel:

@@ -1,22 +1,26 @@
 """How metrics are declared, held and exposed.
 
 Values live in plain dictionaries, one Meter for each endpoint. With a thousand endpoints, the client
-library's own objects, each with a lock, would take more memory than everything else together.
+library's own objects, each with a lock, would take more memory than everything else together, and its
+renderer, which escapes and sorts the labels of every series at every scrape, more CPU than the probing.
 """
 
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from io import BytesIO
 from itertools import accumulate
 from typing import Literal
 
-from prometheus_client import Metric, ProcessCollector, generate_latest
-from prometheus_client.registry import Collector
+from prometheus_client import ProcessCollector, generate_latest
 from prometheus_client.utils import floatToGoString
 
 # K3 at full effort can think for minutes.
 SECONDS_BUCKETS = (0.5, 1, 2.5, 5, 10, 20, 40, 120, 300)
-_BOUNDS = [floatToGoString(bound) for bound in (*SECONDS_BUCKETS, float("inf"))]  # type: ignore[no-untyped-call]
+_number: Callable[[float], str] = lru_cache(maxsize=4096)(floatToGoString)
+_BOUNDS = [_number(bound) for bound in (*SECONDS_BUCKETS, float("inf"))]
+_ANY_TARGET = "\0"
 
 Labels = tuple[str, ...]
 
@@ -41,7 +45,7 @@ class Meter:
     """One endpoint's values, or with no target, the prober's own. Labels are given without the target."""
 
     def __init__(self, target: str | None = None) -> None:
-        self._own_labels: Labels = () if target is None else (target,)
+        self._target = None if target is None else _escaped(target)
         self._values: dict[Family, dict[Labels, float]] = {}
         self._histograms: dict[Family, list[float]] = {}
 
@@ -72,34 +76,43 @@ class Meter:
             counts[bisect_left(SECONDS_BUCKETS, seconds)] += 1
             counts[-1] += seconds
 
-    def expose(self, family: Family, metric: Metric) -> None:
+    def count_series(self) -> int:
+        return sum(map(len, self._values.values())) + len(self._histograms) * (len(_BOUNDS) + 2)
+
+    def expose(self, family: Family) -> str:
+        """Its lines of the text format."""
+        lines = "".join(self._lines(family))
+        return lines if self._target is None else lines.replace(_ANY_TARGET, self._target)
+
+    def _lines(self, family: Family) -> Iterator[str]:
         for labels, value in self.series(family).items():
-            metric.add_sample(
-                family.name, dict(zip(family.labels, self._own_labels + labels, strict=True)), value
-            )
+            yield f"{_series_name(family, labels)} {_number(value)}\n"
         if histogram := self._histograms.get(family):
             *counts, total = histogram
-            own = dict(zip(family.labels, self._own_labels, strict=True))
             for bound, count in zip(_BOUNDS, accumulate(counts), strict=True):
-                metric.add_sample(f"{family.name}_bucket", own | {"le": bound}, count)
-            metric.add_sample(f"{family.name}_count", own, sum(counts))
-            metric.add_sample(f"{family.name}_sum", own, total)
-
-
-class _Scrape(Collector):
-    def __init__(self, meters: Sequence[Meter]) -> None:
-        self._meters = meters
-
-    def collect(self) -> Iterator[Metric]:
-        for family in FAMILIES:
-            name = family.name.removesuffix("_total") if family.type == "counter" else family.name
-            metric = Metric(name, family.help, family.type)
-            for meter in self._meters:
-                meter.expose(family, metric)
-            yield metric
-        yield from ProcessCollector(registry=None).collect()
+                yield f"{_series_name(family, (), '_bucket', bound)} {_number(count)}\n"
+            yield f"{_series_name(family, (), '_count')} {_number(sum(counts))}\n"
+            yield f"{_series_name(family, (), '_sum')} {_number(total)}\n"
 
 
 def render(meters: Sequence[Meter]) -> bytes:
     """Safe to call from another thread."""
-    return generate_latest(_Scrape(meters))
+    text = BytesIO()
+    for family in FAMILIES:
+        text.write(f"# HELP {family.name} {family.help}\n# TYPE {family.name} {family.type}\n".encode())
+        text.writelines(meter.expose(family).encode() for meter in meters)
+    text.write(generate_latest(ProcessCollector(registry=None)))
+    return text.getvalue()
+
+
+@lru_cache(maxsize=4096)
+def _series_name(family: Family, labels: Labels, suffix: str = "", bound: str | None = None) -> str:
+    """The same for every endpoint, which puts in its own name."""
+    values = (_ANY_TARGET, *labels) if "target" in family.labels else labels
+    pairs = [*zip(family.labels, values, strict=True), *([("le", bound)] if bound else [])]
+    listed = ",".join(f'{name}="{_escaped(value)}"' for name, value in sorted(pairs))
+    return family.name + suffix + (f"{{{listed}}}" if listed else "")
+
+
+def _escaped(label: str) -> str:
+    return label.replace("\\", r"\\").replace("\n", r"\n").replace('"', r"\"")

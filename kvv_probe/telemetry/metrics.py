@@ -14,6 +14,8 @@ from kvv_probe.vocabulary import PAGING_SIGNALS, Signal, Verdict
 from kvv_probe.wire.exchange import Exchange
 
 BY_SIGNAL = ("target", "signal")
+MOST_SERIES = 200  # For each endpoint.
+FEWEST_REASONS = 8
 
 # fmt: off
 RESULTS = Family("kvv_probe_results_total", "counter", "Scheduled probe runs, by verdict.", ("target", "suite", "verdict"))
@@ -99,11 +101,20 @@ def count_result(meter: Meter, result: Result, now: float) -> None:
         if signal is Signal.TOOL_CALL_ACCURACY:
             meter.add(TOOL_CALLS, "streamed" if result.probe.streamed else "unstreamed", outcome)
     if result.reason:
-        meter.add(FAILURES, result.reason)
+        earlier = meter.get(FAILURES, result.reason) or 0
+        meter.set(FAILURES, result.reason, value=None)  # So that it moves to the end, as the latest.
+        meter.set(FAILURES, result.reason, value=earlier + 1)
     if result.trigger:
         meter.add(TRIGGERS, result.trigger)
     if result.token_difference is not None:
         meter.set(TOKEN_DIFFERENCE, value=result.token_difference)
+
+
+def drop_old_reasons(meter: Meter) -> None:
+    """Keeps an endpoint within its series. A reason that comes back counts from zero, as after a restart."""
+    excess = max(meter.count_series() - MOST_SERIES, 0)
+    for labels in list(meter.series(FAILURES))[:-FEWEST_REASONS][:excess]:
+        meter.set(FAILURES, *labels, value=None)
 
 
 def show_drift(meter: Meter, monitor: Monitor) -> None:

@@ -3,34 +3,37 @@
 
 class EventParser:
     def __init__(self) -> None:
-        self._partial_line: list[bytes] = []
+        self._partial_line = bytearray()
         self._data: list[bytes] = []
         self._after_carriage_return = False
 
     def feed(self, chunk: bytes) -> list[bytes]:
-        if self._after_carriage_return and chunk:
-            self._after_carriage_return = False
+        if not chunk:
+            return []
+        if self._after_carriage_return:
             chunk = chunk.removeprefix(b"\n")
-        events = []
+        self._after_carriage_return = chunk.endswith(b"\r")
         # Unlike str's, this splitlines breaks at CR, LF and CRLF only, as the specification does.
-        for piece in chunk.splitlines(keepends=True):
-            self._partial_line.append(piece)
-            self._after_carriage_return = piece.endswith(b"\r")
-            if piece.endswith((b"\n", b"\r")) and (event := self._end_line()):
-                events.append(event)
-        return events
+        lines = chunk.splitlines()
+        unfinished = lines.pop() if lines and not chunk.endswith((b"\n", b"\r")) else b""
+        if lines:
+            lines[0] = bytes(self._partial_line) + lines[0]
+            self._partial_line.clear()
+        self._partial_line += unfinished
+        return self._read(lines)
 
     def close(self) -> bytes:
         """The event that lacks its closing blank line, if any."""
-        return self._end_line() or self._end_line()
+        lines, self._partial_line = [bytes(self._partial_line), b""], bytearray()
+        return b"".join(self._read(lines))
 
-    def _end_line(self) -> bytes:
-        line = b"".join(self._partial_line).rstrip(b"\r\n")
-        self._partial_line.clear()
-        if line.startswith(b"data:"):
-            self._data.append(line[5:].removeprefix(b" "))
-        elif not line:
-            event = b"\n".join(self._data)
-            self._data.clear()
-            return event.strip()
-        return b""
+    def _read(self, lines: list[bytes]) -> list[bytes]:
+        events = []
+        for line in lines:
+            if not line:
+                if event := b"\n".join(self._data).strip():
+                    events.append(event)
+                self._data.clear()
+            elif line.startswith(b"data:"):
+                self._data.append(line[5:].removeprefix(b" "))
+        return events
