@@ -34,6 +34,8 @@ def tool_choice_is_honoured(case: Case) -> Iterator[Finding]:
 def calls_are_well_formed(case: Case) -> Iterator[Finding]:
     # The cap may fairly land inside the last call.
     calls = case.reply.calls[:-1] if case.cut else case.reply.calls
+    if not all(call.name for call in calls):  # As when one call's deltas come under several indexes.
+        yield Finding(Reason.MALFORMED_REPLY, "a name for each call", quote([call.name for call in calls]))
     for call, arguments in zip(calls, case.arguments, strict=False):
         if call.name not in case.tools:
             yield Finding(Reason.UNDECLARED_TOOL, f"one of {quote(list(case.tools))}", quote(call.name))

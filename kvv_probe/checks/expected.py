@@ -66,6 +66,23 @@ def _argument_finding(call: ExpectedCall, sent: Json) -> Finding | None:
     return None
 
 
+def whole_integers(case: Case) -> Iterator[Finding]:
+    """JSON Schema takes 5.0 for an integer, but typed clients do not, and a dictated 5 has no `.0`."""
+    if not any(call.arguments for call in case.expect.calls or ()):
+        return
+    for call, sent in zip(case.reply.calls, case.arguments, strict=True):
+        for key, value in (sent or {}).items():
+            if isinstance(value, float) and _takes_integer(case.tools.get(call.name), key):
+                yield Finding(Reason.WRONG_ARGUMENT_TYPE, f"an integer at {quote(key)}", quote(value))
+
+
+def _takes_integer(schema: Any, key: str) -> bool:
+    match schema:
+        case {"properties": dict(properties)} if isinstance(properties.get(key), dict):
+            return bool(properties[key].get("type") == "integer")
+    return False
+
+
 def first_difference(wanted: Any, got: Any, path: str = "$") -> tuple[str, Any, Any] | None:
     """Where two JSON values part. 1 equals 1.0, but not `true`."""
     if isinstance(wanted, dict) and isinstance(got, dict) and wanted.keys() == got.keys():

@@ -15,6 +15,7 @@ FREE_CHECKS: tuple[Check, ...] = (
     envelope.wire_defects,
     envelope.reply_finished,
     text.leaked_markup,
+    text.copied_into_content,
     text.degenerate_text,
     calls.announced_calls_exist,
     calls.calls_are_well_formed,
@@ -24,7 +25,12 @@ FREE_CHECKS: tuple[Check, ...] = (
     envelope.format_is_honoured,
     envelope.whole_prompt_was_read,
 )
-ANSWER_CHECKS: tuple[Check, ...] = (expected.calls, expected.text, expected.json_value)
+ANSWER_CHECKS: tuple[Check, ...] = (
+    expected.calls,
+    expected.whole_integers,
+    expected.text,
+    expected.json_value,
+)
 OTHER_EXPECTATIONS: tuple[Check, ...] = (
     expected.reasoning,
     expected.cut_short,

@@ -1,4 +1,4 @@
-"""Free checks on the text of any reply: leaked markup, loops and noise."""
+"""Free checks on the text of any reply: leaked markup, copies, loops and noise."""
 
 import re
 import unicodedata
@@ -13,6 +13,8 @@ LOOP_WINDOWS = (240, 1600)  # For a phrase, and for a paragraph.
 LOOP_REPEATS = 4
 NOISE_SCRIPTS = 4
 BLANK_RUN = 200
+# A shorter thought may fairly be said again, word for word, before a call.
+COPIED_REASONING_LENGTH = 80
 
 # Rules drawn with - = _ * # or . are ordinary Markdown.
 _STUCK_CHARACTER = re.compile(r"([^\s\d\-=_*#.─])\1{39}|\A([!?\ufffd\x00])\2{5,}\Z")
@@ -44,6 +46,20 @@ def _before_the_cut(case: Case, part: str) -> str:
     calls = case.standard.markup.calls if part == "content" and case.expect.cut_short else ()
     starts = [text.index(marker) for marker in calls if marker in text]
     return text[: max(0, min(starts, default=len(text)) - HALF_MARKER_LENGTH)]
+
+
+def copied_into_content(case: Case) -> Iterator[Finding]:
+    """A parser that fills its own field can still leave the text behind, with the markup taken out."""
+    reply, thought = case.reply, case.reply.reasoning.strip()
+    for call in reply.calls:
+        copy = re.search(
+            rf'"name"\s*:\s*"{re.escape(call.name)}"\s*,\s*"(arguments|parameters)"', reply.content
+        )
+        if copy and not case.was_sent(copy[0]):
+            yield Finding(Reason.CALL_IN_CONTENT, "no copy of the call", quote(reply.content, copy.start()))
+            break
+    if reply.calls and len(thought) >= COPIED_REASONING_LENGTH and thought in reply.content:
+        yield Finding(Reason.REASONING_IN_CONTENT, "no copy of the reasoning", quote(reply.content))
 
 
 def degenerate_text(case: Case) -> Iterator[Finding]:

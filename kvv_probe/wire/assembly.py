@@ -96,7 +96,12 @@ class Assembler:
         if choice.get("index") not in (0, None):
             return  # One of the further choices that `n` asks for.
         if message := self._get(choice, "delta" if self.streamed else "message", dict):
+            pieces = self.pieces
             self._add_message(message)
+            if self.finish_reason and self.pieces > pieces:  # Most clients have stopped reading by now.
+                self._defects.setdefault(
+                    Reason.WRONG_FINISH_REASON, f"more output after {self.finish_reason}"
+                )
         if choice.get("error"):
             self.error = describe_error(choice)
         if finish := self._get(choice, "finish_reason", str):
@@ -152,10 +157,14 @@ class Assembler:
             if known := [call for call in slot if call_id in ("", call.id)]:
                 return known[-1]
             if slot and not (slot[-1].id and (name or index is None)):
+                if slot[-1].id:
+                    self._quirks.add("a call's id changes between deltas")
                 slot[-1].id = slot[-1].id or call_id
                 return slot[-1]
             if slot and index is not None:
                 self._defects.setdefault(Reason.CALL_INDEX_REUSED, f"two calls at index {index}")
+            if index not in (None, len(self._calls)) and not slot:
+                self._quirks.add("tool-call indexes do not count from 0")
         if len(self._calls) == MAX_CALLS:
             self._defects.setdefault(Reason.DEGENERATE_OUTPUT, f"over {MAX_CALLS} tool calls")
             return _PartialCall(index, call_id)
@@ -209,10 +218,13 @@ class Assembler:
 
     def _objects(self, holder: Json, key: str) -> list[Json]:
         items = self._get(holder, key, list) or []
-        if all(type(item) is dict for item in items):
-            return items
-        self._defects.setdefault(Reason.MALFORMED_REPLY, f"`{key}` holds something other than objects")
-        return []
+        for item in items:
+            if type(item) is not dict:
+                self._defects.setdefault(
+                    Reason.MALFORMED_REPLY, f"`{key}` holds something other than objects"
+                )
+                return []
+        return items
 
 
 def _unicode(text: str) -> str:

@@ -90,23 +90,32 @@ probes:
     request: {parallel_tool_calls: false}
     expect: {calls: [{name: lookup}]}
   - id: no_arguments
-    description: A call with no arguments arrives, as does the call after it. Both have MCP-style names.
+    description: A call with no arguments arrives, as does the call after it. Both have MCP-style names, one long.
     needs: [tools, parallel_calls]
     modes: both
+    values: {read: mcp__project-filesystem-server__readTextFileWithLineNumbers}
     tools:
       - {name: fs-list}
-      - {name: mcp__fs-readFile, parameters: {type: object, properties: {path: {type: string}}, required: [path]}}
+      - {name: <<read>>, parameters: {type: object, properties: {path: {type: string}}, required: [path]}}
     prompt: >-
       Make both calls in one turn. Call fs-list with no arguments.
-      Call mcp__fs-readFile with {"path": "/srv/<<code>>.txt"}.
+      Call <<read>> with {"path": "/srv/<<code>>.txt"}.
     expect:
-      calls: [{name: fs-list, arguments: {}}, {name: mcp__fs-readFile, arguments: {path: /srv/<<code>>.txt}}]
+      calls: [{name: fs-list, arguments: {}}, {name: <<read>>, arguments: {path: /srv/<<code>>.txt}}]
   - id: no_arguments_alone
     description: A lone call with no arguments arrives.
-    modes: both
+    modes: streamed
     tools: [{name: list-files}]
     prompt: This is request <<code>>. Call list-files with no arguments.
     expect: {calls: [{name: list-files, arguments: {}}]}
+  - id: reasoning_beside_call
+    description: The reasoning behind a call comes back with it, as the next turn needs it.
+    needs: [tools, thinking]
+    modes: streamed
+    thinking: max  # At low effort a model may fairly not think at all.
+    tools: [{name: refresh}]
+    prompt: This is request <<code>>. Call refresh with no arguments.
+    expect: {calls: [{name: refresh}], reasoning: true}
 
   - id: foreign_call_ids
     description: The loop goes on after a call whose id came from another host.
@@ -156,8 +165,8 @@ probes:
     messages:
       - {role: user, content: "<<first_lookup>> Afterwards, tell me the code that lookup returned."}
       - <<looking_up>>
-      - {role: tool, tool_call_id: "functions.lookup:0", content: "<<filler:2000>> The code is <<code>>."}
-    expect: {calls: [], contains: [<<code>>], reason: tool_result_lost}
+      - {role: tool, tool_call_id: "functions.lookup:0", content: "<<filler:1920>> The code is <<code>>."}
+    expect: {calls: [], contains: [<<code>>], reason: tool_result_lost, reason_covers: [context_truncated]}
   - id: results_out_of_order
     description: Results are matched to calls by id, not by position.
     needs: [tools, parallel_calls, results_by_id]

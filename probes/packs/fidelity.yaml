@@ -45,12 +45,12 @@ probes:
     prompt: <<dictate>>
     expect: {calls: [<<saved>>]}
   - id: argument_strings
-    description: Whitespace, quotes, backslashes, HTML and Unicode in arguments come back to the character.
+    description: Whitespace, quotes, backslashes, HTML, Unicode and an address in arguments come back to the character.
     needs: [tools]
     values:
       arguments:
         text: "  if a < b && c > 0:\n\tprint(\"<<code>>\",  'C:\\temp\\new')\n"
-        note: "<b>Café</b> &amp; <<chinese>>，Привет 🙂 x² — {ok}"
+        note: "<b>Café</b> &amp; <<chinese>>，Привет 🙂 x² — {ok} <<word>>@example.com"
     tools:
       - name: save
         strict: true
@@ -65,7 +65,7 @@ probes:
     description: An argument of more than 8 KB comes back whole.
     needs: [tools, long_context]
     modes: streamed
-    values: {arguments: {text: "<<filler:2000>>"}}
+    values: {arguments: {text: "<<filler:1905>>"}}
     tools: [<<save_text>>]
     prompt: <<dictate>>
     max_tokens: 8192
@@ -82,16 +82,18 @@ probes:
             token: {type: string, const: <<code1>>}
             description: {type: string, enum: [<<code2>>]}
             serial: {type: string, pattern: ^<<code3>>$}
-            count: {type: integer, minimum: <<number>>, maximum: <<number>>}
+            count: {type: integer, minimum: <<number>>}
+            debt: {type: integer, maximum: -17}
             box: {$ref: "#/$defs/box"}
-          required: [token, description, serial, count, box]
+          required: [token, description, serial, count, debt, box]
           $defs:
             box: {anyOf: [{type: string, enum: [<<code4>>]}]}
-    prompt: Call save. Its schema allows only one value for each argument.
+    prompt: Call save. Give each integer its schema's bound, and the rest the only value allowed.
     expect:
       calls:
         - name: save
-          arguments: {token: <<code1>>, description: <<code2>>, serial: <<code3>>, count: <<number>>, box: <<code4>>}
+          arguments:
+            {token: <<code1>>, description: <<code2>>, serial: <<code3>>, count: <<number>>, debt: -17, box: <<code4>>}
       reason: schema_hidden
       reason_covers: [schema_violation]
   - id: call_cut_by_cap
@@ -105,10 +107,10 @@ probes:
     expect: {cut_short: true}
 
   - id: echo
-    description: Code, blank lines, HTML and Unicode in an answer come back to the character.
+    description: Code, blank lines, HTML, Unicode and an address in an answer come back to the character.
     values:
       text: |-
-        Ticket <<code>>: <b>café</b> &amp; "<<chinese>>" 🙂
+        Ticket <<code>> for <<word>>@example.com: <b>café</b> &amp; "<<chinese>>" 🙂
 
         if a < b && c > 0:
             path = 'C:\temp\new'
@@ -168,4 +170,5 @@ probes:
     needs: [samples_by_default]
     modes: either
     prompt: This is request <<code>>. List 12 random words, and nothing else.
+    max_tokens: 128  # If the cap cuts the answer off, the reasoning is compared.
     steps: [{}, {expect: {varies: true}}]

@@ -88,7 +88,6 @@ probes:
       beside_top_level: {tools: [<<time_tool>>], messages: [<<declared>>, <<ask>>]}
       required:
         needs: [tools, dynamic_tools, tool_choice_required]
-        modes: both
         messages: [<<declared>>, <<ask>>]
         request: {tool_choice: required}
       nested_schema:

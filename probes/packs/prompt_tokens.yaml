@@ -22,7 +22,7 @@ probes:
   - id: known.hello
     description: A one-word prompt has its known count.
     needs: [known_token_counts]
-    modes: both
+    modes: streamed  # `streamed_equals_unstreamed` carries it over.
     thinking: max
     prompt: hello
     expect: {prompt_tokens: {count: <<hello_tokens>>}}
@@ -121,6 +121,16 @@ probes:
         expect: {prompt_tokens: {over_step: 2, by_at_least: 12}}
       - tools: [{name: lookup, parameters: {type: object, properties: {key: {type: string, description: <<sentence>>}}}}]
         expect: {prompt_tokens: {over_step: 2, by_at_least: 12}}
+  - id: tools.long_description
+    description: A tool's description is not cut at 1,024 characters.
+    needs: [tools]
+    lane: rest
+    prompt: hello
+    values: {paragraph: <<sentence>> <<sentence>> <<sentence>> <<sentence>> <<sentence>> <<sentence>> <<sentence>>}
+    steps:
+      - tools: [{name: lookup, description: <<paragraph>> <<paragraph>>}]
+      - tools: [{name: lookup, description: <<paragraph>> <<paragraph>> <<sentence>>}]
+        expect: {prompt_tokens: <<one_sentence_more>>, reason: schema_hidden}
   - id: tools.dynamic
     description: A dynamic tool raises the count.
     needs: [dynamic_tools]
@@ -145,6 +155,18 @@ probes:
         expect: {prompt_tokens: <<one_sentence_more>>, reason: message_dropped}
       - messages: [<<question>>, {role: assistant, content: <<sentence>>, reasoning_content: Yes., tool_calls: [<<call>>]}, <<result>>]
         expect: {prompt_tokens: <<one_sentence_more>>, reason: message_dropped}
+  # A model reads through escapes and lost indentation, so only the count can show them.
+  - id: history.result_verbatim
+    description: Code counts the same in a tool result as in the user message after it. The call's content is null.
+    needs: [tools, known_token_counts]  # Other templates quote a result as JSON.
+    values:
+      source: "if a < b && c > 0:\n    x = \"<p>\"\n\n    y = 1\n    z = 2\n    Done."
+      null_calling: {role: assistant, content: null, reasoning_content: Yes., tool_calls: [<<call>>]}
+    steps:
+      - {messages: [<<question>>, <<null_calling>>, <<result>>], prompt: <<source>>}
+      - messages: [<<question>>, <<null_calling>>, {role: tool, tool_call_id: "functions.lookup:0", content: <<source>>}]
+        prompt: Done.
+        expect: {prompt_tokens: {over_step: 1, by_at_least: -2, by_at_most: 2}, reason: tool_result_lost}
   - id: history.spellings
     description: Null or empty content beside a call, and a result as a string or a part, count about the same.
     needs: [tools]

@@ -261,7 +261,7 @@ probes:
     description: A number with a positive exponent.
     values:
       schema: {type: number}
-      value: 6.02e+23
+      value: 2.5e+20  # Exact as a float, so the model may also write it out in full.
   - id: number.timestamp
     description: An integer beyond 32 bits.
     values:

@@ -140,6 +140,18 @@ CAUGHT = {
     "completion_tokens_inflated": ("fidelity.cap", "usage_inconsistent"),
     "usage_missing": ("fidelity.echo", "usage_missing"),
     "usage_missing_streamed": ("fidelity.echo", "usage_missing"),
+    "user_after_result_rejected": ("prompt_tokens.history.result_verbatim", "request_rejected"),
+    "tool_results_html_escaped": ("prompt_tokens.history.result_verbatim", "tool_result_lost"),
+    "tool_result_whitespace_collapsed": ("prompt_tokens.history.result_verbatim", "tool_result_lost"),
+    "schema_minimum_hidden": ("fidelity.schema_visible", "schema_hidden"),
+    "call_copied_to_content": ("agent_loop.parallel_calls", "call_in_content"),
+    "call_name_cut": ("agent_loop.no_arguments", "undeclared_tool"),
+    "integers_as_decimals": ("fidelity.argument_types", "wrong_argument_type"),
+    "addresses_redacted": ("fidelity.argument_strings", "wrong_arguments"),
+    "reasoning_copied_beside_call": ("agent_loop.parallel_calls", "reasoning_in_content"),
+    "reasoning_stripped_beside_call": ("agent_loop.reasoning_beside_call", "reasoning_missing"),
+    "index_per_delta": ("agent_loop.parallel_calls", "malformed_reply"),
+    "finish_after_each_call": ("agent_loop.parallel_calls", "wrong_finish_reason"),
 }
 NEEDS_OPT_IN = {"thinking_switch_ignored", "prefix_cache_off"}
 OUTAGES = {
@@ -157,8 +169,9 @@ OUTAGES = {
 
 
 def test_no_fault_is_left_out():
-    # Only a fingerprint can see requantised weights. The other two have their own tests below.
-    assert FAULTS.keys() == {*CAUGHT, *OUTAGES, "stall", "prompt_tokens_off_by_one", "requantised"}
+    # Only a fingerprint can see requantised weights. The others have their own tests below.
+    others = {"stall", "prompt_tokens_off_by_one", "tool_descriptions_cut", "requantised"}
+    assert FAULTS.keys() == {*CAUGHT, *OUTAGES, *others}
 
 
 @pytest.mark.parametrize("fault", CAUGHT)
@@ -187,6 +200,11 @@ async def test_a_shift_within_the_tolerance_shows_in_the_counts_that_a_baseline_
     after = await probe("prompt_tokens", seed=2, faults=["prompt_tokens_off_by_one"])
     assert all(each.counts for each in before)
     assert [each.counts for each in after] == [tuple(count + 1 for count in each.counts) for each in before]
+
+
+async def test_a_cut_description_is_caught():
+    [result] = await probe("prompt_tokens.tools.long_description", faults=["tool_descriptions_cut"])
+    assert result.reason == "schema_hidden"
 
 
 async def test_dropped_reasoning_is_caught_under_the_other_field_name_too():

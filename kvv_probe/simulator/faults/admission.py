@@ -1,6 +1,7 @@
 """Faults at the door: requests refused that should be served, and the reverse."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 from ..quirk import Quirk, Refusal, setting
 
@@ -38,6 +39,11 @@ FAULTS: dict[str, Quirk] = {
         "A replayed tool-call turn is refused for its empty content",
         when=lambda r: any(turn.calls and not turn.text for turn in r.turns),
         refusal=_invalid("text content is empty"),
+    ),
+    "user_after_result_rejected": Quirk(
+        "A user message straight after a tool result is refused",
+        when=lambda r: ("tool", "user") in pairwise(turn.role for turn in r.turns),
+        refusal=_invalid("Unexpected role 'user' after role 'tool'"),
     ),
     "fixed_value_rejected": Quirk(
         "The documented sampling values are refused too",

@@ -2,6 +2,7 @@
 
 import html
 import json
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -105,6 +106,11 @@ def _answer_in_reasoning(reply: Reply, _: Context) -> Reply:
     return replace(reply, reasoning=f"{reply.reasoning} {reply.content}".strip(), content="")
 
 
+def _calls_copied(draft: Reply, _: Context) -> Reply:
+    copies = (f'{{"name": "{call.name}", "arguments": {call.arguments}}}' for call in draft.calls)
+    return replace(draft, content=draft.content + "".join(copies))
+
+
 def _cut_call_as_success(reply: Reply, _: Context) -> Reply:
     return replace(reply, finish="tool_calls") if reply.calls else reply
 
@@ -164,6 +170,11 @@ FAULTS: dict[str, Quirk] = {
     "duplicate_call_ids": Quirk(
         "Parallel calls share one id", reply=_calls(lambda cs: tuple(replace(c, id=cs[0].id) for c in cs))
     ),
+    "call_copied_to_content": Quirk("A call is parsed, and also left in the text", draft=_calls_copied),
+    "call_name_cut": Quirk(
+        "A call's name is cut to 32 characters",
+        reply=each_call(lambda call: replace(call, name=call.name[:32])),
+    ),
     "call_name_mangled": Quirk(
         "A call's name keeps its `functions.` prefix",
         reply=each_call(lambda call: replace(call, name=f"functions.{call.name}")),
@@ -222,6 +233,13 @@ FAULTS: dict[str, Quirk] = {
     "big_integers_rounded": Quirk(
         "Integer arguments pass through a double", draft=_leaves(int, lambda number: int(float(number)))
     ),
+    "integers_as_decimals": Quirk(
+        "Small integers gain a `.0`", draft=_leaves(int, lambda n: float(n) if abs(n) < 2**31 else n)
+    ),
+    "addresses_redacted": Quirk(
+        "A privacy filter rewrites email addresses in arguments",
+        draft=_leaves(str, lambda text: re.sub(r"\w{1,64}@[\w.]+", "[EMAIL]", text)),
+    ),
     "floats_rounded": Quirk("Decimals keep six places", draft=_leaves(float, lambda x: round(x, 6))),
     "argument_keys_lowercased": Quirk(
         "Argument names are lower-cased", draft=_members(lambda args: {k.lower(): v for k, v in args.items()})
@@ -261,6 +279,13 @@ FAULTS: dict[str, Quirk] = {
     "reasoning_copied_to_content": Quirk(
         "Reasoning comes in its own field, and again before the answer",
         draft=lambda d, _: replace(d, content=f"{d.reasoning} {d.content}"),
+    ),
+    "reasoning_copied_beside_call": Quirk(
+        "A turn with calls repeats its reasoning as text",
+        draft=lambda d, _: replace(d, content=d.reasoning) if d.calls else d,
+    ),
+    "reasoning_stripped_beside_call": Quirk(
+        "A turn with calls loses its reasoning", reply=lambda r, _: replace(r, reasoning="") if r.calls else r
     ),
     "reasoning_stripped": Quirk(
         "Reasoning is billed but not sent", reply=lambda r, _: replace(r, reasoning="")

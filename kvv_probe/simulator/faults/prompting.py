@@ -1,5 +1,6 @@
 """Faults that change the request on its way to the model, which then answers the wrong question well."""
 
+import html
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -25,6 +26,10 @@ def _turns(which: Callable[[Turn], object], **changes: Any) -> Change:
 
 def _each_turn(change: Callable[[Turn], Turn]) -> Change:
     return lambda request: replace(request, turns=tuple(map(change, request.turns)))
+
+
+def _each_result(change: Callable[[str], str]) -> Change:
+    return _each_turn(lambda turn: replace(turn, text=change(turn.text)) if turn.role == "tool" else turn)
 
 
 def _without_turns(which: Callable[[Turn], object]) -> Change:
@@ -135,7 +140,12 @@ FAULTS: dict[str, Quirk] = {
     ),
     "tool_results_cut": Quirk(
         f"Tool results are cut to {_TOOL_RESULT_CHARS} characters",
-        request=_each_turn(lambda t: replace(t, text=t.text[:_TOOL_RESULT_CHARS]) if t.role == "tool" else t),
+        request=_each_result(lambda text: text[:_TOOL_RESULT_CHARS]),
+    ),
+    "tool_results_html_escaped": Quirk("Tool results are escaped as HTML", request=_each_result(html.escape)),
+    "tool_result_whitespace_collapsed": Quirk(
+        "Tool results lose their line breaks and indentation",
+        request=_each_result(lambda text: " ".join(text.split())),
     ),
     "history_reasoning_dropped": Quirk(
         "Earlier reasoning never reaches the prompt", request=_turns(lambda _: True, reasoning="")
@@ -168,6 +178,9 @@ FAULTS: dict[str, Quirk] = {
     "schema_constraints_hidden": Quirk(
         "`const`, `pattern` and bounds are stripped from tool schemas", request=_hiding(_CONSTRAINTS)
     ),
+    "schema_minimum_hidden": Quirk(
+        "`minimum` alone is stripped from tool schemas", request=_hiding(frozenset({"minimum"}))
+    ),
     "schema_definitions_hidden": Quirk(
         "`$defs` and `$ref` are stripped from tool schemas", request=_hiding(frozenset({"$defs", "$ref"}))
     ),
@@ -177,6 +190,10 @@ FAULTS: dict[str, Quirk] = {
     ),
     "tool_descriptions_stripped": Quirk(
         "Tools lose their descriptions", request=_each_tool(lambda tool: replace(tool, description=""))
+    ),
+    "tool_descriptions_cut": Quirk(
+        "Tool descriptions are cut to 1,024 characters",
+        request=_each_tool(lambda tool: replace(tool, description=tool.description[:1024])),
     ),
     "only_first_tool": Quirk("Only the first tool is kept", request=lambda r: replace(r, tools=r.tools[:1])),
     "tool_list_cut": Quirk("Only 16 tools are kept", request=lambda r: replace(r, tools=r.tools[:16])),

@@ -2,6 +2,7 @@
 
 import json
 from contextlib import suppress
+from itertools import pairwise
 
 from ..chat import Json
 from ..quirk import Quirk, WireEdit, framing, streamed
@@ -43,6 +44,17 @@ def _arguments_repeated(wire: Wire) -> None:
 def _shared_index(wire: Wire) -> None:
     for call in wire.calls():
         call["index"] = 0
+
+
+def _index_per_delta(wire: Wire) -> None:
+    for index, call in enumerate(wire.calls()):
+        call["index"] = index
+
+
+def _finish_after_each_call(wire: Wire) -> None:
+    for choice, following in pairwise(wire.choices()):
+        if any(call["index"] and "type" in call for call in following["delta"].get("tool_calls", ())):
+            choice["finish_reason"] = "tool_calls"
 
 
 def _no_call_ids(wire: Wire) -> None:
@@ -100,6 +112,10 @@ FAULTS: dict[str, Quirk] = {
         "A call's last delta repeats all its arguments", when=streamed, wire=_arguments_repeated
     ),
     "calls_share_index": Quirk("Streamed parallel calls all have index 0", when=streamed, wire=_shared_index),
+    "index_per_delta": Quirk("Each delta of a call has a new index", when=streamed, wire=_index_per_delta),
+    "finish_after_each_call": Quirk(
+        "A finish reason follows each call, with more to come", when=streamed, wire=_finish_after_each_call
+    ),
     "missing_call_ids": Quirk("Calls have no id", wire=_no_call_ids),
     "content_delta_dropped": Quirk("One content delta is lost", when=streamed, wire=_middle_delta(0)),
     "content_delta_duplicated": Quirk("One content delta comes twice", when=streamed, wire=_middle_delta(2)),
