@@ -1,4 +1,5 @@
 import asyncio
+import gc
 import os
 import re
 from contextlib import suppress
@@ -49,10 +50,17 @@ def command(config: Path | None, stay_up: bool, shards: int, shard: str, log_lev
             f"--shard {shard}: expected a number below --shards ({shards}), or a name ending in one"
         )
     configure_logs(log_level)
-    daemon = Daemon(config, Shard(int(ordinal[0]), shards))
+    daemon = Daemon(config, Shard(int(ordinal[0]), shards), on_fleet_changed=_freeze_survivors)
     work = _run_come_what_may(daemon, config) if stay_up else _run(daemon, stay_up=False)
     run_until_signalled(work, on_hangup=daemon.ask_for_reload)
     log.info("stopped")
+
+
+def _freeze_survivors() -> None:
+    """Later collections skip what is alive now. With 1,000 endpoints, a pass over it takes 0.5 s."""
+    gc.unfreeze()  # What a reload has replaced must still be freed.
+    gc.collect()
+    gc.freeze()
 
 
 async def _run(daemon: Daemon, *, stay_up: bool) -> None:

@@ -3,7 +3,7 @@
 import asyncio
 import sqlite3
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
 
@@ -29,15 +29,21 @@ DRAIN_SECONDS = 4
 RELIST_EVERY_INTERVALS = 60
 TRIM_EVERY_BEATS = 30
 LOOK_AT_FILES_EVERY_BEATS = 3
+REFRESHED_AT_ONCE = 100  # Endpoints, before a scrape lets probes have their turn.
 
 log = structlog.get_logger()
 
 
 class Daemon:
-    def __init__(self, config: Path | None = None, shard: Shard | None = None) -> None:
+    def __init__(
+        self,
+        config: Path | None = None,
+        shard: Shard | None = None,
+        on_fleet_changed: Callable[[], None] = lambda: None,
+    ) -> None:
         self.meter = Meter()
         self.fleet: Fleet | None = None  # While it is probing.
-        self._config, self._shard = config, shard
+        self._config, self._shard, self._on_fleet_changed = config, shard, on_fleet_changed
         self._sources = {config} if config else set()
         self._stamps = stamps(self._sources)
         self._reload_asked = False
@@ -87,7 +93,7 @@ class Daemon:
             fleet = Fleet(Services(store, outbox, session, scheduler, tracing, self.meter, instance), setup)
             stack.push_async_callback(fleet.stop, DRAIN_SECONDS)
             stack.callback(scheduler.pause)
-            await fleet.apply(setup)
+            await self._apply(fleet, setup)
             housekeeping = asyncio.create_task(self._keep_house(fleet))
             stack.callback(housekeeping.cancel)
             stack.callback(setattr, self, "fleet", None)
@@ -101,11 +107,16 @@ class Daemon:
             if fleet := self.fleet:
                 self.meter.set(metrics.STORE_OK, value=fleet.services.store.healthy)
                 self.meter.set(metrics.INTERVAL, value=fleet.setup.settings.interval)
-                for watcher in fleet.services.watchers.values():
+                for watcher in list(fleet.services.watchers.values()):
                     watcher.refresh_meter(time.time())
                     meters.append(watcher.meter)
-            # A thousand endpoints take seconds to render, and probes must start on time meanwhile.
-            return await asyncio.to_thread(render, meters)
+                    if len(meters) % REFRESHED_AT_ONCE == 0:
+                        await asyncio.sleep(0)
+            return await render(meters)
+
+    async def _apply(self, fleet: Fleet, setup: Setup) -> None:
+        await fleet.apply(setup)
+        self._on_fleet_changed()
 
     async def _keep_house(self, fleet: Fleet) -> None:
         beat = 0
@@ -133,7 +144,7 @@ class Daemon:
             await self._reload(fleet)
         elif self._relisting_is_due(fleet):
             self._listed_at = time.monotonic()
-            await fleet.apply(fleet.setup)
+            await self._apply(fleet, fleet.setup)
 
     def _relisting_is_due(self, fleet: Fleet) -> bool:
         wait = fleet.setup.settings.interval * (1 if fleet.unlisted else RELIST_EVERY_INTERVALS)
@@ -151,5 +162,5 @@ class Daemon:
         if (old.listen, old.state_dir) != (new.listen, new.state_dir):
             log.warning("listen and state_dir change only at a restart")
         await fleet.services.outbox.configure(new)
-        await fleet.apply(setup)
+        await self._apply(fleet, setup)
         log.info("reloaded", endpoints=len(fleet.services.watchers))

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 from kvv_probe.drift.tally import Tally
@@ -26,9 +27,12 @@ class Baseline:
     window: Tally = Tally()
     complete: bool = False
 
+    def __post_init__(self) -> None:
+        self.tally, self.window = _shared(self.tally), _shared(self.window)
+
     def learn(self, seen: Tally, how: Learning) -> None:
         """A settled ceiling never rises, which is what keeps it from following a slow decline."""
-        self.window = window = self.window.plus(seen)
+        self.window = window = _shared(self.window.plus(seen))
         full = window.total >= how.window
         if not self.complete:
             ceiling = _ceiling(window, how)
@@ -38,6 +42,12 @@ class Baseline:
             self.tally, self.ceiling = window, _ceiling(window, how)
         if full:
             self.window, self.complete = Tally(), True
+
+
+@lru_cache(maxsize=4096)
+def _shared(tally: Tally) -> Tally:
+    """Most probes on most endpoints have the same few tallies, and copies would take 60 KB an endpoint."""
+    return tally
 
 
 def _ceiling(tally: Tally, how: Learning) -> float:

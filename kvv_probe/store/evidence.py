@@ -27,6 +27,7 @@ CREATE TABLE IF NOT EXISTS failures (
 );
 CREATE INDEX IF NOT EXISTS failures_by_probe ON failures (target, probe);
 CREATE INDEX IF NOT EXISTS failures_by_incident ON failures (incident) WHERE incident IS NOT NULL;
+CREATE INDEX IF NOT EXISTS failures_by_age ON failures (at);
 CREATE TABLE IF NOT EXISTS successes (
     target TEXT NOT NULL,
     probe TEXT NOT NULL,
@@ -34,6 +35,7 @@ CREATE TABLE IF NOT EXISTS successes (
     body BLOB NOT NULL,
     PRIMARY KEY (target, probe)
 );
+CREATE INDEX IF NOT EXISTS successes_by_age ON successes (at);
 """
 FAILURES_PER_PROBE = 3  # Of each verdict, so that an outage cannot evict wrong answers either.
 FAILURES_PER_SYMPTOM = 5

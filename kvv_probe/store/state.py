@@ -23,6 +23,7 @@ _OURSELVES = ""
 
 _STATE = TypeAdapter(EndpointState)
 _RECORD = TypeAdapter(ProbeRecord)
+_RECORDS = TypeAdapter(list[ProbeRecord])
 
 
 def put(db: Connection, target: str, key: str, value: bytes | None) -> None:
@@ -61,6 +62,6 @@ def load_monitor(stored: Mapping[str, bytes]) -> EndpointState | None:
     if MONITOR_KEY not in stored:
         return None
     state = _STATE.validate_json(stored[MONITOR_KEY])
-    records = (_RECORD.validate_json(value) for key, value in stored.items() if key.startswith(RECORD_PREFIX))
-    state.records = {record.gauge.subject: record for record in records}
+    records = b",".join(value for key, value in stored.items() if key.startswith(RECORD_PREFIX))
+    state.records = {record.gauge.subject: record for record in _RECORDS.validate_json(b"[%b]" % records)}
     return state

@@ -5,6 +5,7 @@ library's own objects, each with a lock, would take more memory than everything 
 renderer, which escapes and sorts the labels of every series at every scrape, more CPU than the probing.
 """
 
+import asyncio
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -85,7 +86,7 @@ class Meter:
         return lines if self._target is None else lines.replace(_ANY_TARGET, self._target)
 
     def _lines(self, family: Family) -> Iterator[str]:
-        for labels, value in self.series(family).items():
+        for labels, value in self._values.get(family, {}).items():
             yield f"{_series_name(family, labels)} {_number(value)}\n"
         if histogram := self._histograms.get(family):
             *counts, total = histogram
@@ -95,12 +96,12 @@ class Meter:
             yield f"{_series_name(family, (), '_sum')} {_number(total)}\n"
 
 
-def render(meters: Sequence[Meter]) -> bytes:
-    """Safe to call from another thread."""
+async def render(meters: Sequence[Meter]) -> bytes:
     text = BytesIO()
     for family in FAMILIES:
         text.write(f"# HELP {family.name} {family.help}\n# TYPE {family.name} {family.type}\n".encode())
         text.writelines(meter.expose(family).encode() for meter in meters)
+        await asyncio.sleep(0)  # With many endpoints, probes must get their turn in between.
     text.write(generate_latest(ProcessCollector(registry=None)))
     return text.getvalue()
 

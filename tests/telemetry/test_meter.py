@@ -1,3 +1,5 @@
+import asyncio
+
 from prometheus_client.parser import text_string_to_metric_families
 
 from kvv_probe.catalog.catalog import shipped_catalog
@@ -8,7 +10,7 @@ from kvv_probe.vocabulary import Reason
 
 
 def series_of(*meters):
-    families = text_string_to_metric_families(render(meters).decode())
+    families = text_string_to_metric_families(asyncio.run(render(meters)).decode())
     return [each for family in families for each in family.samples if each.name.startswith("kvv_probe")]
 
 

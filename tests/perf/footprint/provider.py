@@ -6,7 +6,6 @@ python -m tests.perf.footprint.provider PORT [FAULT=RATE ...]
 import sys
 import time
 from collections import defaultdict
-from dataclasses import replace
 
 from aiohttp import web
 
@@ -14,19 +13,7 @@ from kvv_probe.simulator import DIALECTS, Simulator, tokens
 from kvv_probe.simulator.quirk import Quirk
 
 ENDPOINT_HEADER = "X-Endpoint"
-TALKATIVE_MODEL = "kimi-k3-talkative"
-FURTHER_THOUGHTS = """
-    Before calling anything I should compare the request with the tool's declaration. The name is given, so
-    there is no choice to make there. Each argument has a stated type, and the values in the message already
-    have those types, which means that nothing needs converting. Optional fields can stay out, since the user
-    did not mention them and a default would only be a guess. Quoting deserves a second look: strings keep
-    their spelling, numbers stay bare, and nested objects keep the order that they were written in. No
-    explanation was asked for, so the reply will hold the call and nothing else.
-"""
-
-
-def think_further(reply, _context):
-    return replace(reply, reasoning=" ".join([reply.reasoning, *FURTHER_THOUGHTS.split()]))
+TOKENWISE_MODEL = "kimi-k3-tokenwise"
 
 
 def one_token_a_frame(wire):
@@ -42,10 +29,9 @@ def one_token_a_frame(wire):
 
 
 def main(port, *faults):
-    DIALECTS["talkative"] = Quirk(
-        "Streams its reasoning at a real model's length.",
-        when=lambda request: request.model == TALKATIVE_MODEL,
-        draft=think_further,
+    DIALECTS["tokenwise"] = Quirk(
+        "Streams its reasoning a token at a time.",
+        when=lambda request: request.model == TOKENWISE_MODEL,
         wire=one_token_a_frame,
     )
     arrivals = defaultdict(list)
@@ -62,7 +48,7 @@ def main(port, *faults):
         return response
 
     rates = {name: float(rate) for name, rate in (fault.split("=") for fault in faults)}
-    app = Simulator(rates, ["talkative"]).app()
+    app = Simulator(rates, ["tokenwise"]).app()
     app.middlewares.append(note_arrival)
     app.router.add_get("/arrivals", hand_over_arrivals)
     web.run_app(app, host="127.0.0.1", port=int(port), access_log=None, print=None, backlog=2048)

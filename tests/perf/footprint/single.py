@@ -20,7 +20,7 @@ IDLE_SECONDS = 30
 @contextmanager
 def seasoned(provider, folder, probes=PROBES):
     """A daemon that has watched one endpoint for a while, hurried along by a short interval."""
-    endpoints = provider.endpoints(1, budget=AMPLE, prices={"input": 3, "output": 15}, timeout="1s")
+    endpoints = provider.endpoints(1, budget=AMPLE, prices={"input": 3, "output": 15}, timeout="5s")
     with MeasuredDaemon(folder, endpoints, interval="5ms") as daemon:
         while daemon.results() < probes:
             time.sleep(1)
@@ -35,7 +35,7 @@ def memory():
             print(f"after {PROBES} probes: {daemon.megabytes():.1f} MB, peak {daemon.megabytes('VmHWM'):.1f}")
             print(f"of which shared with other processes at most: {daemon.megabytes('RssFile'):.1f} MB")
             print(f"database: {daemon.database_megabytes():.1f} MB; stop: {daemon.stop_seconds():.1f} s")
-        with MeasuredDaemon(folder, provider.endpoints(1), interval="60s") as daemon:
+        with MeasuredDaemon(folder, provider.endpoints(1, budget=AMPLE), interval="60s") as daemon:
             wait_until(daemon.results, 60, "the first probe")
             before = daemon.cpu_seconds()
             time.sleep(IDLE_SECONDS)
