@@ -43,7 +43,7 @@ class Assembler:
         self.error: str | None = None
         self._content: list[str] = []
         self._reasoning: list[str] = []
-        self._reasoning_field = "reasoning_content"
+        self._reasoning_field: str | None = None
         self._calls: list[_PartialCall] = []
         self._defects: dict[Reason, str] = {}
         self._quirks: set[str] = set()
@@ -128,6 +128,8 @@ class Assembler:
                 self._reasoning_field = name
                 self._append(self._reasoning, text)
                 break
+            if message.get(name) == "":  # Hosts that demand the field in history want it back even so.
+                self._reasoning_field = self._reasoning_field or name
         for delta in self._objects(message, "tool_calls"):
             self._add_call(delta)
 

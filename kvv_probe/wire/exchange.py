@@ -19,7 +19,7 @@ _STATUS_REASONS = {
     **dict.fromkeys(REJECTIONS, Reason.REQUEST_REJECTED),
 }
 _NO_BALANCE = re.compile(r"exceeded_current_quota|insufficient[_ ](quota|balance|credits)", re.IGNORECASE)
-_FILTERED = re.compile(r"content[_ ](filter|policy)|moderation|guardrail", re.IGNORECASE)
+_FILTERED = re.compile(r"content[_ ](filter|policy)(?!_fallback)|moderation|guardrail", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)

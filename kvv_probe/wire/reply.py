@@ -33,7 +33,7 @@ class Defect:
 class Reply:
     content: str = ""
     reasoning: str = ""
-    reasoning_field: str = "reasoning_content"
+    reasoning_field: str | None = None
     calls: tuple[ToolCall, ...] = ()
     finish_reason: str | None = None
     usage: Usage = Usage()
@@ -52,7 +52,7 @@ class Reply:
         message: Json = {"role": "assistant", "content": self.content}
         if self.reasoning_field == "reasoning_details":
             message["reasoning_details"] = [{"type": "reasoning.text", "text": self.reasoning}]
-        elif self.reasoning:
+        elif self.reasoning_field:
             message[self.reasoning_field] = self.reasoning
         if self.calls:
             message["tool_calls"] = [

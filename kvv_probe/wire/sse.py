@@ -1,11 +1,13 @@
 """Server-sent events: bytes in, each event's data out, however the bytes are split."""
 
+KEEP_ALIVE_EVENTS = (b"ping", b"heartbeat", b"keepalive", b"keep-alive")
+
 
 class EventParser:
     def __init__(self) -> None:
         self._partial_line = bytearray()
         self._data: list[bytes] = []
-        self._after_carriage_return = False
+        self._after_carriage_return = self._is_keep_alive = False
 
     def feed(self, chunk: bytes) -> list[bytes]:
         if not chunk:
@@ -31,9 +33,12 @@ class EventParser:
         events = []
         for line in lines:
             if not line:
-                if event := b"\n".join(self._data).strip():
+                if (event := b"\n".join(self._data).strip()) and not self._is_keep_alive:
                     events.append(event)
                 self._data.clear()
+                self._is_keep_alive = False
             elif line.startswith(b"data:"):
                 self._data.append(line[5:].removeprefix(b" "))
+            elif line.startswith(b"event:"):
+                self._is_keep_alive = line[6:].strip() in KEEP_ALIVE_EVENTS
         return events

@@ -200,3 +200,12 @@ def test_a_stream_cut_inside_an_event_is_no_quality_result():
     with pytest.raises(BodyError) as raised:
         read(sse(chunk(content="hi"))[:-9])
     assert raised.value.reason is Reason.CONNECTION_FAILED
+
+
+def test_a_named_ping_event_is_no_data():
+    assert read(b"event: ping\ndata: ping\n\n", sse(chunk("stop", content="hi")), DONE).content == "hi"
+
+
+def test_empty_reasoning_goes_back_only_if_it_came():
+    assert read(sse(chunk("stop", reasoning=""))).as_message()["reasoning"] == ""
+    assert read(sse(chunk("stop"))).as_message() == {"role": "assistant", "content": ""}
