@@ -6,12 +6,11 @@ from dataclasses import dataclass, replace
 
 from kvv_probe.alerts.text import clock, one_line
 from kvv_probe.drift.gauge import Gauge, Scope
-from kvv_probe.drift.incident import TOGETHER_INTERVALS, Incident, Kind, Symptom
+from kvv_probe.drift.incident import MAIN_SHARE, TOGETHER_INTERVALS, Incident, Kind, Symptom
 from kvv_probe.drift.monitor import Monitor
 from kvv_probe.vocabulary import WARNING_SIGNALS, Reason, Signal
 
 FEWEST_TO_BLAME_US = 3
-MAIN_SHARE = 0.25  # Of the failures; a rarer reason is taken for a stray.
 PARTIAL_RATE = 0.75
 
 

@@ -65,6 +65,8 @@ def describe(symptom: Symptom) -> str:
             story = f"{title} is at {_percent(symptom.after)} {since}, {floor}"
         case Scope.PROBE:
             return f"{title} on the probe {symptom.subject} {rates}"
+        case Scope.REASON:
+            return f"{title} has a further fault {since}: {symptom.subject} on {failures(symptom)}"
         case Scope.SAMPLE:
             return f"{title} on {symptom.subject} {rates}"
         case Scope.SHIFT:

@@ -30,6 +30,7 @@ class Scope(StrEnum):
     STREAMED = auto()
     UNSTREAMED = auto()
     PROBE = auto()
+    REASON = auto()  # One further way of failing, while the whole signal is tripped for another.
     FLOOR = auto()
     OUTAGE = auto()
     ACCOUNT = auto()
@@ -45,12 +46,13 @@ class Rule(NamedTuple):
 
 
 _FINE, _COARSE = (0.04, 0.12, 0.3, 0.6, 0.97), (0.3, 0.6, 0.97)
-_POOLED = Rule(_FINE, Learning(settled_at=500, window=4000, z_settled=1.64, assumed_passes=8))
+_POOLED = Rule(_FINE, Learning(settled_at=500, window=4000, z_settled=1.64))
 RULES = {
     Scope.ALL: _POOLED,
     Scope.STREAMED: _POOLED,
     Scope.UNSTREAMED: _POOLED,
     Scope.PROBE: Rule(_COARSE, Learning(settled_at=30, window=200, z_settled=2.6, assumed_passes=8), 0.6),
+    Scope.REASON: _POOLED,
     Scope.FLOOR: Rule(_FINE),
     Scope.OUTAGE: Rule(_COARSE),
     Scope.ACCOUNT: Rule(_COARSE),
@@ -125,6 +127,8 @@ class Gauge:
         if good:
             self.last_good_at = now
         if self.trip:
+            if reason and not good:
+                self.trip.reasons[reason] = self.trip.reasons.get(reason, 0) + 1
             return self._recovers(self.trip, good, now, how.interval)
         if good and not self.evidence:
             if not frozen:

@@ -13,6 +13,12 @@ from kvv_probe.vocabulary import Reason, Severity, Signal
 
 # How long after an incident opens a signal's first failing look is still put down to it.
 TOGETHER_INTERVALS = 15
+WIDESPREAD = 0.25  # A failure rate.
+MAIN_SHARE = 0.25  # Of the failures; a rarer reason is taken for a stray.
+
+
+def commonest(reasons: dict[Reason, int]) -> Reason | None:
+    return max(reasons, key=reasons.__getitem__, default=None)
 
 
 class Kind(StrEnum):
@@ -56,6 +62,10 @@ class Symptom:
     def key(self) -> str:
         return gauge_key(self.signal, self.scope, self.subject)
 
+    @property
+    def commonest_reason(self) -> Reason | None:
+        return commonest(self.reasons)
+
 
 @dataclass(slots=True)
 class Incident:
@@ -90,22 +100,29 @@ class Incident:
     def active(self) -> list[Symptom]:
         return [] if self.closed_at else [symptom for symptom in self.symptoms if not symptom.recovered]
 
-    def explains(self, reason: Reason | None) -> bool:
+    def explains(self, reason: Reason | None, *, by_one_probe: bool = True) -> bool:
         """Whether the reason is a main one here, and not a stray failure that fell in the same stretch."""
-        return any(
-            symptom.reasons.get(reason, 0) * 4 >= sum(symptom.reasons.values()) > 0
-            for symptom in self.active
-            if reason
-        )
+        symptoms = [each for each in self.active if by_one_probe or each.scope is not Scope.PROBE]
+        if reason is None or not symptoms:
+            return False
+        # Later symptoms may have gathered a second fault's failures too, so only their commonest counts.
+        first = self.symptoms[0].reasons if self.symptoms[0] in symptoms else {}
+        is_main = first.get(reason, 0) >= MAIN_SHARE * sum(first.values()) > 0
+        return is_main or any(reason is each.commonest_reason for each in symptoms)
 
     def takes(self, symptom: Symptom, last_good_at: float, interval: float) -> bool:
         """A later symptom joins if it looks the same, or was failing all along. Else it is a new fault."""
-        commonest = max(symptom.reasons, key=symptom.reasons.__getitem__, default=None)
-        never_seen_well = (
-            last_good_at < self.since and symptom.since < self.opened_at + TOGETHER_INTERVALS * interval
-        )
+        one_probe = symptom.scope is Scope.PROBE
+        # A few broken probes do not explain a whole signal breaking, even in the same way.
+        widespread = not one_probe and symptom.after.failure_rate >= WIDESPREAD
+        first_look = one_probe or symptom.since < self.opened_at + TOGETHER_INTERVALS * interval
+        never_seen_well = first_look and last_good_at < self.since and symptom.scope is not Scope.REASON
         overlaps = abs(symptom.since - self.since) <= self.opened_at - self.since
-        return self.explains(commonest) or never_seen_well or overlaps
+        return (
+            self.explains(symptom.commonest_reason, by_one_probe=not widespread)
+            or never_seen_well
+            or overlaps
+        )
 
 
 class News(NamedTuple):
@@ -129,10 +146,13 @@ class Ledger:
     def holds(self, key: str) -> bool:
         return any(symptom.key == key for incident in self.incidents for symptom in incident.active)
 
+    def explains(self, reason: Reason | None) -> bool:
+        return any(incident.explains(reason) for incident in self.of_kind(Kind.REGRESSION))
+
     def accounts_for(self, signal: Signal, reason: Reason | None) -> bool:
         """Whether an open incident already says that this whole signal fails this way."""
         return any(
-            incident.explains(reason)
+            incident.explains(reason, by_one_probe=False)
             and any(each.signal is signal and each.scope is not Scope.PROBE for each in incident.active)
             for incident in self.of_kind(Kind.REGRESSION)
         )

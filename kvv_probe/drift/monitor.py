@@ -25,6 +25,7 @@ from kvv_probe.vocabulary import PAGING_SIGNALS, Reason, Signal
 # A tool-call probe feeds its own gauge, a floor and seven pools, but they mostly fail together, and most
 # stand far below their ceilings. The false-page budget is split this many ways.
 GAUGES_PER_PROBE = 6
+FLAKY = 0.2
 EVERY_SIGNAL = frozenset(PAGING_SIGNALS) - {Signal.AVAILABILITY}
 
 
@@ -61,19 +62,22 @@ class Monitor:
     def observe(self, turn: Turn, result: Result, now: float) -> Result:
         """Returns the result, failed if only the baseline could show it to be wrong."""
         probe, record = turn.probe, self.state.records[turn.probe.id]
-        self._vitals.observe_answer(result, now)
+        self._vitals.observe_answer(result, now, is_repeat=not turn.fair_sample_of)
         if turn.fair_sample_of is EVERY_SIGNAL:
             self._vitals.observe_manner(result, now)
         observations = result.observations
         if result.counts:
+            if record.has_come_right(result):
+                self._relearn_counts()
             result, steady = record.compare_counts(result, self._backends)
             observations = observations | {Signal.PROMPT_TOKENS: steady}
         if probe.signal in observations:
+            record.inconclusive_tries = 0
             frozen = bool(self.ledger.of_kind(Kind.REGRESSION))
             self._panel.sightings.append(Sighting.of(now, mode_of(probe), observations))
             self._observe_signals(turn, result, observations, now, frozen)
             self._observe_probe(record, result, observations[probe.signal], now, frozen)
-        elif record.on_trial and observations and self._vitals.has_come_up and not self.is_down:
+        elif observations and self._vitals.has_come_up and not self.is_down:
             record.inconclusive_tries += 1
         self.changed_records.add(probe.id)
         self._update_views(probe, record, now)
@@ -115,6 +119,8 @@ class Monitor:
         pooled = self.state.armed and record.standing is Standing.WATCHED and not record.gauge.trip
         for signal, good in observations.items():
             if signal in turn.fair_sample_of:
+                if pooled and frozen:
+                    panel.feed_by_reason(panel.gauge(signal, Scope.ALL), good, reason, now)
                 for scope in pool_scopes(signal, turn.probe) if pooled else ():
                     panel.feed(panel.gauge(signal, scope), good, reason, now, frozen=frozen)
                 # A floor asks whether a reply is right, not whether it is as before.
@@ -132,9 +138,22 @@ class Monitor:
             gauge.learn(Tally().seeing(good))
         elif good or gauge.trip or not self.ledger.accounts_for(gauge.signal, result.reason):
             pool = self.state.pool(gauge.signal)
+            if pool and pool.baseline.tally.failure_rate > FLAKY and not gauge.baseline.complete:
+                # Where failing is common, a probe's few lucky passes prove little.
+                gauge.baseline.ceiling = max(gauge.baseline.ceiling, pool.baseline.ceiling)
             self._panel.feed(gauge, good, result.reason, now, frozen=frozen or bool(pool and pool.suspect))
         else:
             gauge.dismiss()
+
+    def _relearn_counts(self) -> None:
+        """A miscount has been mended, which moves every fixed prompt's count. That is no regression."""
+        for key, record in self.state.records.items():
+            if record.counts:
+                record.counts = ()
+                record.gauge.dismiss()
+                self.changed_records.add(key)
+        if pool := self.state.pool(Signal.PROMPT_TOKENS):
+            pool.dismiss()
 
     def _backends(self) -> int:
         """How many counts most fixed prompts have shown."""
@@ -176,8 +195,13 @@ class Monitor:
     def _seed_pools(self, now: float) -> None:
         """With no probe left on trial, this ends the sweep."""
         state = self.state
-        kept = {key: g for key, g in state.gauges.items() if g.scope not in POOLED_SCOPES or g.trip}
-        state.gauges = {pool.key: pool for pool in seeded_pools(self.rotation, state.records)} | kept
+        seeded = {pool.key: pool for pool in seeded_pools(self.rotation, state.records)}
+        for key, gauge in list(state.gauges.items()):
+            # A tripped pool stays while any probe could still show that it has recovered.
+            if gauge.scope in POOLED_SCOPES and not (gauge.trip and (key in seeded or self.trials)):
+                del state.gauges[key]
+                self.ledger.recover(key, now, Ending.RECONFIGURED)
+        state.gauges = seeded | state.gauges
         if not self.trials:
             state.armed, state.pools_stale = True, False
             self._review_conformance(now)

@@ -64,6 +64,26 @@ class Panel:
             self._report(gauge, self._symptom(gauge, gauge.trip, note), now)
         else:
             self._ledger.recover(gauge.key, now)
+            if (pool := self._state.pool(gauge.signal)) and not pool.trip:
+                for done in [each for each in self._by_reason(gauge.signal) if not each.trip]:
+                    del self._state.gauges[done.key]
+
+    def feed_by_reason(self, pool: Gauge, good: bool, reason: Reason | None, now: float) -> None:
+        """A tripped pool can see no second fault, so each further reason is held to its rate so far."""
+        failed_for = None if good else reason
+        if pool.trip and failed_for and not self._ledger.accounts_for(pool.signal, failed_for):
+            gauge = self.gauge(pool.signal, Scope.REASON, failed_for)
+            if not gauge.baseline.tally.total:
+                gauge.learn(Tally(pool.trip.reasons.get(failed_for, 0), pool.trip.failing.total))
+        for gauge in self._by_reason(pool.signal):
+            self.feed(gauge, gauge.subject != failed_for, failed_for, now)
+
+    def _by_reason(self, signal: Signal) -> list[Gauge]:
+        return [
+            each
+            for each in self._state.gauges.values()
+            if each.scope is Scope.REASON and each.signal is signal
+        ]
 
     def _symptom(self, gauge: Gauge, trip: Trip, note: str) -> Symptom:
         pooled = gauge.scope in (*POOLED_SCOPES, Scope.FLOOR)
@@ -84,10 +104,8 @@ class Panel:
         kind = (
             Kind.SHIFT if gauge.signal in WARNING_SIGNALS else ANSWER_KINDS.get(gauge.scope, Kind.REGRESSION)
         )
-        # A probe's turn may come rarely, so it is its signal's last good look that counts.
-        witness = (gauge.scope is Scope.PROBE and self._state.pool(gauge.signal)) or gauge
         for incident in self._ledger.of_kind(kind) if kind is Kind.REGRESSION else ():
-            if incident.takes(symptom, witness.last_good_at, self._how.interval):
+            if incident.takes(symptom, gauge.last_good_at, self._how.interval):
                 self._ledger.join(incident, symptom)
                 return
         self._ledger.open(kind, now, symptom)

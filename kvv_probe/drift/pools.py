@@ -14,7 +14,11 @@ POOLED_SCOPES = (Scope.ALL, Scope.STREAMED, Scope.UNSTREAMED)
 _SPLIT_BY_MODE = (Signal.TOOL_CALL_ACCURACY, Signal.EMPTY_TOOL_CALLS, Signal.REPLY_INTEGRITY)
 # A trial stops at its first lead, so plain means of per-probe rates would come out too low.
 # Weighing by the number of runs, up to this many, corrects that.
-_TRIAL_RUNS = 3
+_TRIAL_RUNS = 10
+_ASSUMED_PASSES = 8
+# The runs that decided the trials are a biased sample of a flaky endpoint. The more of them failed,
+# the less they count, and the sooner later runs outweigh them.
+_DISTRUST = 10
 
 
 def mode_of(probe: Probe) -> Scope:
@@ -28,10 +32,11 @@ def pool_scopes(signal: Signal, probe: Probe) -> tuple[Scope, ...]:
 def seeded_pools(rotation: Rotation, records: Mapping[str, ProbeRecord]) -> Iterator[Gauge]:
     """Each pool's first baseline is its probes' own, mixed as the rotation mixes them."""
     for signal in PAGING_SIGNALS:
-        watched = [p for p in rotation.members(signal) if records[p.id].standing is Standing.WATCHED]
+        # One that was set aside but has passed was only unlucky, and leaving it out would flatter the rest.
+        fair = [p for p in rotation.members(signal) if records[p.id].can_pass]
         for scope in POOLED_SCOPES:
-            members = [probe for probe in watched if scope in pool_scopes(signal, probe)]
-            if members:
+            members = [probe for probe in fair if scope in pool_scopes(signal, probe)]
+            if any(records[probe.id].standing is Standing.WATCHED for probe in members):
                 pool = Gauge(signal, scope)
                 pool.learn(_mixture([(rotation.share(p), records[p.id].tally_for(signal)) for p in members]))
                 yield pool
@@ -42,4 +47,5 @@ def _mixture(parts: list[tuple[float, Tally]]) -> Tally:
     rate = sum(weight * rate for weight, rate in weights) / sum(weight for weight, _ in weights)
     # The effective sample size is small when a probe with many turns has had few runs.
     size = sum(share for share, _ in parts) ** 2 / sum(share**2 / tally.total for share, tally in parts)
+    size = size / (1 + _DISTRUST * rate) if rate else size + _ASSUMED_PASSES
     return Tally(rate * size, size)

@@ -6,7 +6,6 @@ from kvv_probe.drift.baseline import Baseline
 from kvv_probe.drift.gauge import Gauge, Scope, Trip
 from kvv_probe.drift.incident import Ending, Ledger
 from kvv_probe.drift.panel import ANSWER_KINDS
-from kvv_probe.drift.pools import POOLED_SCOPES
 from kvv_probe.drift.record import ProbeRecord
 from kvv_probe.drift.rotation import Rotation
 from kvv_probe.drift.state import EndpointState
@@ -48,7 +47,7 @@ def match_gauges(
 ) -> None:
     ceilings = {signal: 1 - floor for signal, floor in floors.items() if rotation.members(signal)}
     for key, gauge in list(state.gauges.items()):
-        unfed = gauge.scope in POOLED_SCOPES and not rotation.members(gauge.signal)
+        unfed = gauge.scope is Scope.REASON and not rotation.members(gauge.signal)
         if unfed or (gauge.scope is Scope.FLOOR and gauge.baseline.ceiling != ceilings.get(gauge.signal)):
             del state.gauges[key]
             ledger.recover(key, now, Ending.RECONFIGURED)

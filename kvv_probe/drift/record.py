@@ -37,7 +37,7 @@ class ProbeRecord:
     gauge: Gauge
     standing: Standing = Standing.NEW
     lead: int = 0
-    inconclusive_tries: int = 0
+    inconclusive_tries: int = 0  # In a row.
     has_passed: bool = False
     last_failure: Reason | None = None
     counts: tuple[tuple[int, ...], ...] = ()  # For each step, the prompt-token counts seen while healthy.
@@ -50,8 +50,16 @@ class ProbeRecord:
 
     @property
     def on_trial(self) -> bool:
-        undecided = self.standing in (Standing.NEW, Standing.RETRIAL)
-        return undecided and self.inconclusive_tries < MOST_INCONCLUSIVE_TRIES
+        return self.standing in (Standing.NEW, Standing.RETRIAL) and self.worth_repeating
+
+    @property
+    def worth_repeating(self) -> bool:
+        return self.inconclusive_tries < MOST_INCONCLUSIVE_TRIES
+
+    @property
+    def can_pass(self) -> bool:
+        tally = self.gauge.baseline.tally
+        return self.standing is not Standing.NEW and tally.bad < tally.total
 
     @property
     def nonconforming(self) -> Reason | None:
@@ -81,7 +89,7 @@ class ProbeRecord:
         if self.standing is Standing.SET_ASIDE:
             if not good:
                 return
-            self.standing, self.lead, self.inconclusive_tries = Standing.RETRIAL, 0, 0
+            self.standing, self.lead = Standing.RETRIAL, 0
             self.gauge.baseline, self.side_faults = Baseline(), ()
         self.gauge.learn(Tally().seeing(good))
         self.lead += 1 if good else -1
@@ -90,6 +98,14 @@ class ProbeRecord:
             self.standing = Standing.WATCHED
         elif self.lead <= (SET_ASIDE_AT if is_new else 0):
             self.standing = Standing.SET_ASIDE
+
+    def has_come_right(self, result: Result) -> bool:
+        """Whether a count that was always wrong is right at last."""
+        return (
+            self.standing is Standing.WATCHED
+            and result.observations[Signal.PROMPT_TOKENS]
+            and not self.counted_rightly
+        )
 
     def compare_counts(self, result: Result, backends: Callable[[], int]) -> tuple[Result, bool]:
         """Holds a fixed prompt to its own past counts, right or wrong. Returns whether they still hold."""

@@ -29,10 +29,12 @@ class Vitals:
     def is_down(self) -> bool:
         return self._failures_to_answer > DOWN_AFTER
 
-    def observe_answer(self, result: Result, now: float) -> None:
+    def observe_answer(self, result: Result, now: float, *, is_repeat: bool) -> None:
         if (answered := result.observations.get(Signal.AVAILABILITY)) is None:
             return
         self._failures_to_answer = 0 if answered else self._failures_to_answer + 1
+        if is_repeat and not answered:
+            return  # One probe that always times out is no outage, however often we try it.
         reason = None if answered else result.findings[-1].reason
         if reason is None:
             scopes = [Scope.OUTAGE, Scope.ACCOUNT]

@@ -274,3 +274,76 @@ def test_one_prompt_with_unsteady_counts_does_not_excuse_the_others():
     rehearsal.run(world(100), 3 * HOUR)
     assert rehearsal.monitor.nonconforming == {odd.id: Reason.MIXED_BACKENDS}
     assert rehearsal.first_regression(world(101), HOUR)
+
+
+def test_a_second_kind_of_failure_pages_though_the_signal_is_tripped(watched):
+    old_fault = failing(ACCURACY, Reason.EMPTY_TOOL_CALLS, 0.1)
+    watched.run(old_fault, 3 * HOUR)
+    [new] = watched.run(failing(ACCURACY, Reason.SCHEMA_VIOLATION, 0.25, otherwise=old_fault), 3 * HOUR)
+    assert new.reasons[0] is Reason.SCHEMA_VIOLATION
+    watched.run(old_fault, 3 * HOUR)
+    assert new.ending is Ending.RECOVERED
+
+
+def test_one_broken_probe_does_not_hide_its_whole_signal_breaking_the_same_way(watched):
+    one = next(p for p in watched.monitor.rotation.probes if p.lane is Lane.SENTINEL and p.signal is ACCURACY)
+    assert (
+        len(watched.run(failing(ACCURACY, Reason.CALL_IN_CONTENT, where=lambda p: p is one), 4 * HOUR)) == 1
+    )
+    assert len(watched.run(failing(ACCURACY, Reason.CALL_IN_CONTENT), HOUR)) == 1
+
+
+def test_a_rare_probe_that_fails_in_its_own_way_joins_the_fault_behind_it(watched):
+    rare = next(
+        p for p in watched.monitor.rotation.probes if p.lane is Lane.REST and p.signal is not ACCURACY
+    )
+    own_way = failing(None, Reason.FORMAT_IGNORED, where=lambda probe: probe is rare)
+    [incident] = watched.run(failing(ACCURACY, Reason.CALL_IN_CONTENT, otherwise=own_way), 2 * DAY)
+    assert Reason.FORMAT_IGNORED in incident.reasons
+
+
+@pytest.mark.parametrize("reason", [Reason.REASONING_USED_CAP, Reason.TIMEOUT])
+def test_a_probe_that_fails_once_and_then_tells_nothing_is_let_be(watched, reason):
+    one, runs = next(p for p in watched.monitor.rotation.probes if p.lane is Lane.SENTINEL), []
+
+    def world(probe, now):
+        if probe is not one:
+            return imagined(probe)
+        runs.append(now)
+        return imagined(probe, reason if runs[1:] else Reason.WRONG_ANSWER)
+
+    assert watched.run(world, 4 * HOUR) == []
+    assert 4 <= len(runs) < 12
+
+
+def test_an_incident_closes_when_its_probes_are_waived(watched):
+    incident = watched.first_regression(
+        failing(ACCURACY, Reason.ARGUMENTS_TRUNCATED, where=lambda p: p.streamed), HOUR
+    )
+    twin, _ = restarted(watched, make_target(probes={"*.stream": {"skip": True}}))
+    twin.run(healthy, 2 * HOUR)
+    assert incident.closed_at
+
+
+@pytest.mark.parametrize("rate", [0.3, 0.6])
+@pytest.mark.parametrize("seed", range(3))
+def test_an_endpoint_that_is_flaky_from_the_start_is_learned_as_such(rate, seed):
+    rng, rehearsal = Random(seed), rehearse(floors={"tool_call_accuracy": None})
+
+    def world(probe, now):
+        return imagined(
+            probe, Reason.EMPTY_TOOL_CALLS if probe.signal is ACCURACY and rng.random() < rate else None
+        )
+
+    assert regressions(rehearsal.run(world, 2 * DAY)) == []
+
+
+def test_a_mended_miscount_is_an_improvement():
+    def miscounting(probe, now):
+        known = probe.counts_tokens and probe.id.startswith("prompt_tokens.known")
+        return imagined(probe, Reason.PROMPT_TOKENS_WRONG if known else None, count=110)
+
+    rehearsal = rehearse()
+    [notice] = rehearsal.run(miscounting, 6 * HOUR)
+    assert rehearsal.run(healthy, DAY) == []
+    assert notice.ending is Ending.RECOVERED
