@@ -1,0 +1,48 @@
+"""What a released version stored must open, whole, in this one."""
+
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+from kvv_probe.daemon.account import stored_spend
+from kvv_probe.store import evidence, incidents, pinned, state
+from kvv_probe.store.database import FILE_NAME, connect
+from kvv_probe.vocabulary import Signal
+from tests.support.daemons import eventually, running, small_endpoint, write_config
+from tests.support.sinks import ROUTING_KEY, PagerDutySink
+
+HERE = Path(__file__).parent
+
+
+async def test_a_format_1_database_opens_whole(tmp_path, monkeypatch):
+    (folder := tmp_path / "state").mkdir()
+    with closing(sqlite3.connect(folder / FILE_NAME)) as db:
+        db.executescript((HERE / "format_1.sql").read_text())
+    with closing(connect(folder, verify=True)) as db:
+        documents = state.documents(db, "host")
+        remembered = state.load_monitor(documents)
+        [incident] = incidents.latest(db, 10)
+        assert remembered.armed
+        assert remembered.incidents == [incident]
+        assert remembered.records["small.count.stream"].counts == ((87,),)
+        assert remembered.pool(Signal.TOOL_CALL_ACCURACY).baseline.tally.total > 20
+        assert stored_spend(documents).tokens > 0
+        assert evidence.of_incident(db, incident.id)[0].exchanges[0].request["tools"]
+        db.executescript("DELETE FROM silences")
+
+    monkeypatch.setenv("ROUTING_KEY", ROUTING_KEY)
+    with PagerDutySink() as pager:
+        alerting = {"pagerduty": {"routing_key_env": "ROUTING_KEY", "url": pager.url}}
+        # With no budget to spend, nothing is sent to the recorded address.
+        endpoint = small_endpoint(remembered.address, budget={"tokens_per_day": 1}, fingerprint=True)
+        async with running(write_config(tmp_path, [endpoint], alerting=alerting)) as daemon:
+            [trigger] = await eventually(lambda: pager.triggers)
+            monitor = daemon.fleet.services.watchers["host"].monitor
+    assert incident.id in trigger["dedup_key"]
+    assert monitor.state.records == remembered.records  # So the probes' digests have not changed either.
+
+
+def test_a_format_1_baseline_file_opens_whole():
+    records = pinned.read_pinned(HERE / "format_1_baselines.json").records_for("other", "kimi-k3")
+    assert records["small.count.stream"].counts == ((87,),)
+    assert records["small.call.plain"].gauge.baseline.ceiling < 0.5
