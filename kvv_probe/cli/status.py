@@ -112,7 +112,7 @@ def _print_details(status: EndpointStatus) -> None:
     for probe, reason in status.nonconforming.items():
         console.print(f"nonconforming: {probe}: {reason}")
     for topic, note in status.notes.items():
-        console.print(printable(f"{topic}: {note}"))
+        console.print(printable(f"{topic}: {note if isinstance(note, str) else json.dumps(note)}"))
 
 
 def _percent(share: float | None) -> str:

@@ -2,18 +2,15 @@ from pathlib import Path
 
 import click
 
-from kvv_probe.catalog.catalog import load_catalog
-from kvv_probe.catalog.target import resolve_targets
 from kvv_probe.cli.common import config_option, printable
-from kvv_probe.config.settings import load_settings
+from kvv_probe.daemon.setup import load_setup
 
 
 @click.command()
 @config_option
 def command(config: Path | None) -> None:
     """Check the config and packs, and say how they were understood. Nothing is sent. Exits 0 or 2."""
-    settings = load_settings(config)
-    for target in resolve_targets(settings, load_catalog(settings)):
+    for target in load_setup(config).targets:
         endpoint = target.endpoint
         key = endpoint.api_key_env or endpoint.api_key_file
         lines = [

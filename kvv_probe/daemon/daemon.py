@@ -29,6 +29,7 @@ DRAIN_SECONDS = 4
 RELIST_EVERY_INTERVALS = 60
 TRIM_EVERY_BEATS = 30
 LOOK_AT_FILES_EVERY_BEATS = 3
+RETRY_EVERY_BEATS = 10
 REFRESHED_AT_ONCE = 100  # Endpoints, before a scrape lets probes have their turn.
 
 log = structlog.get_logger()
@@ -47,6 +48,7 @@ class Daemon:
         self._sources = {config} if config else set()
         self._stamps = stamps(self._sources)
         self._reload_asked = False
+        self._refusal: str | None = None
         self._listed_at = time.monotonic()
         self._scraping = asyncio.Lock()
         self.meter.set(metrics.BUILD, __version__, value=1)
@@ -137,10 +139,18 @@ class Daemon:
         with suppress(sqlite3.Error):
             if beat % TRIM_EVERY_BEATS == 0:
                 await store.run(lambda db: retention.trim(db, settings.retention, time.time()))
+            else:
+                await store.run(lambda db: retention.shrink(db, settings.retention))
             if not store.failing:
                 await fleet.serve_requests()
         looking = beat % LOOK_AT_FILES_EVERY_BEATS == 0
-        if self._reload_asked or (looking and await asyncio.to_thread(stamps, self._sources) != self._stamps):
+        # A refused config may name a file that we are not yet watching, so it is tried again now and then.
+        retrying = self._refusal is not None and beat % RETRY_EVERY_BEATS == 0
+        if (
+            self._reload_asked
+            or retrying
+            or (looking and await asyncio.to_thread(stamps, self._sources) != self._stamps)
+        ):
             await self._reload(fleet)
         elif self._relisting_is_due(fleet):
             self._listed_at = time.monotonic()
@@ -156,8 +166,11 @@ class Daemon:
         try:
             setup = await asyncio.to_thread(self.load)
         except InputError as error:
-            log.error("reload refused; the old config goes on running", problem=str(error))
+            if str(error) != self._refusal:
+                log.error("reload refused; the old config goes on running", problem=str(error))
+            self._refusal = str(error)
             return
+        self._refusal = None
         old, new = fleet.setup.settings, setup.settings
         if (old.listen, old.state_dir) != (new.listen, new.state_dir):
             log.warning("listen and state_dir change only at a restart")

@@ -52,6 +52,8 @@ class Fleet:
                 await old.stop()
                 await self.services.store.flush()
             watcher = self.services.watchers[name] = await self._watch(target, old.watcher if old else None)
+            if old and not watcher.monitor.is_new:
+                watcher.policy.hold(old.watcher.policy.held_for(time.time()), time.time())
             await self._pin(watcher)
             self._crews[name] = Crew(watcher)
         self.schedule.spread({name: partial(self._tick, name) for name in targets}, setup.settings.interval)

@@ -29,7 +29,7 @@ class _Wait(NamedTuple):
 class Policy:
     def __init__(self, monitor: Monitor, wallet: Wallet, rng: Random) -> None:
         self.monitor, self.wallet = monitor, wallet
-        self.turns_over_budget = 0
+        self.turns_over_budget = self.starved_for = 0
         self._chooser = Chooser(monitor, rng)
         self._due = False
         self._retry_after = _Wait(0, 0)
@@ -48,8 +48,10 @@ class Policy:
         if self._due:
             self._due = False
             if self.wallet.allows_routine(now):
+                self.starved_for = 0
                 return Choice(self._chooser.routine(), routine=True)
             self.turns_over_budget += 1
+            self.starved_for += 1
         if not self._gap or self._gap.left(now) or not self.wallet.allows_extra(now):
             return None
         turn = self._chooser.extra()

@@ -34,6 +34,7 @@ from kvv_probe.wire.exchange import Exchange
 
 # Probes need fresh values, not private ones, and a generator's state is large.
 _RNG = Random()
+STARVED_AFTER = 10  # Routine turns given up in a row.
 
 
 class Watcher:
@@ -100,18 +101,22 @@ class Watcher:
                     async with asyncio.timeout(self.policy.pause(now) or None):
                         await self._wake.wait()
             self.services.outbox.pulse()
+            if self.policy.starved_for == STARVED_AFTER:
+                self.policy.starved_for += 1
+                self.log.warning("the budget cannot pay for this interval, so faults will be found late")
 
     async def until_armed(self) -> None:
         await self._armed.wait()
 
     async def send(self, body: Json) -> Exchange:
         """One request, in the endpoint's one slot and from its budget."""
-        await self._sit_out_retry_after()
         async with self._slot:
+            await self._sit_out_retry_after()
             return await self._send(self._account, None, body, paced=True)
 
     async def probe(self, probe: Probe, *, paced: bool = False) -> Result:
         async with self._slot:
+            await self._sit_out_retry_after()
             self._paced = paced
             try:
                 return await self.services.tracing.probe(self.target.name, probe, self._prober.run)

@@ -155,7 +155,9 @@ async def test_a_bad_reload_changes_nothing_and_a_removed_endpoint_is_resolved(t
         await eventually(lambda: daemon.meter.get(metrics.CONFIG_OK) == 0)
         simulator.faults = {"empty_tool_calls": 1}
         [incident] = await eventually(lambda: watcher.journal.shown)
-        write_config(tmp_path, [small_endpoint(simulator.url, name="other")])
+        write_config(tmp_path, [small_endpoint(simulator.url, name="other", api_key_file="late")])
+        await more_requests(simulator, 60)
+        (tmp_path / "late").write_text("a-key-that-came-late")
         await eventually(lambda: list(daemon.fleet.services.watchers) == ["other"])
         stored = await daemon.fleet.services.store.run(lambda db: incidents.find(db, incident.id))
         assert stored.ending is Ending.RECONFIGURED

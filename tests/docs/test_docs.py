@@ -26,7 +26,7 @@ def test_links_commands_and_metrics_exist(page):
         target = page.parent / file if file else page
         assert target.exists(), file
         assert not anchor or anchor in anchors(target), f"{file}#{anchor}"
-    assert set(re.findall(r"(?:^|`)kvv-probe ([a-z][a-z-]+)[ `]", text, re.MULTILINE)) - {"watches"} <= set(
+    assert set(re.findall(r"(?:^|`)kvv-probe ([a-z][a-z-]+)(?:`| +[-#A-Z])", text, re.MULTILINE)) <= set(
         COMMANDS
     )
     declared = {family.name for family in FAMILIES}
