@@ -27,6 +27,7 @@ def connect(state_dir: Path, *, verify: bool = False) -> sqlite3.Connection:
             create_tables(db)
         db.execute("PRAGMA journal_size_limit = 1048576")
         db.execute("PRAGMA wal_autocheckpoint = 250")
+        db.execute("PRAGMA cache_size = -256")  # In KB. The system's own cache holds the rest.
     except (OSError, sqlite3.OperationalError) as error:
         raise InputError(
             f"{path}: {getattr(error, 'strerror', error)}; state_dir must be a writable folder"

@@ -20,6 +20,11 @@ _LARGE_ROW_BYTES = 32768
 def trim(db: Connection, retention: Retention, now: float) -> None:
     for table in (incidents, evidence, scores):
         table.prune(db, now - retention.max_age)
+    shrink(db, retention)
+
+
+def shrink(db: Connection, retention: Retention) -> None:
+    """The size limit alone, which is cheap enough to check every second."""
     room = TARGET_SHARE * retention.max_megabytes * 2**20
     for name, condition, age in _EXPENDABLE:
         oldest = f"SELECT rowid FROM {name} WHERE {condition} ORDER BY {age} LIMIT ?"

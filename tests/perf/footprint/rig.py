@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import secrets
 import signal
 import subprocess
 import sys
@@ -29,9 +30,14 @@ class Provider:
         self.root = f"http://127.0.0.1:{port}"
 
     def endpoints(self, count, **fields):
-        names = [f"host-{number}" for number in range(count)]
+        """Each has a made-up key of its own, since every key adds to the work of redaction."""
+        keys = {f"host-{number}": f"FOOTPRINT_KEY_{number}" for number in range(count)}
+        os.environ.update({variable: f"sk-{secrets.token_hex(24)}" for variable in keys.values()})
         shared = {"base_url": f"{self.root}/v1", "model": "kimi-k3"} | fields
-        return [{"name": name, "headers": {ENDPOINT_HEADER: name}} | shared for name in names]
+        return [
+            {"name": name, "api_key_env": key, "headers": {ENDPOINT_HEADER: name}} | shared
+            for name, key in keys.items()
+        ]
 
     def arrivals(self):
         """By endpoint, since the last call. None while the provider is not up."""
@@ -65,7 +71,8 @@ class MeasuredDaemon(DaemonProcess):
         config = write_config(folder, endpoints, **{"packs": []} | settings)
         (folder / "sitecustomize.py").write_text(TASK_COUNTER)
         started = time.monotonic()
-        super().__init__(config, env=os.environ | {"PYTHONPATH": str(folder)})
+        path = os.pathsep.join(filter(None, [str(folder), os.environ.get("PYTHONPATH")]))
+        super().__init__(config, env=os.environ | {"PYTHONPATH": path})
         try:
             wait_until(lambda: self.get("/readyz"), 180, "the daemon")
         except BaseException:

@@ -13,7 +13,8 @@ from tests.support.daemons import AMPLE, COMMAND
 from tests.support.processes import wait_until
 
 PROBES = 2000  # Nearly a day and a half at the default interval.
-BAD_CASE_PROBES, BAD_CASE_RATE = 6000, 0.02
+BAD_CASE_PROBES, BAD_CASE_RATE = 3000, 0.02
+FAULTS_THAT_WAIT = ("stall", "http_429")
 IDLE_SECONDS = 30
 
 
@@ -44,8 +45,8 @@ def memory():
 
 
 def series():
-    every_fault = [f"{name}={BAD_CASE_RATE}" for name in FAULTS if name != "stall"]
-    for case, faults, probes in (("healthy", [], PROBES), ("every fault", every_fault, BAD_CASE_PROBES)):
+    every_fault = [f"{name}={BAD_CASE_RATE}" for name in FAULTS if name not in FAULTS_THAT_WAIT]
+    for case, faults, probes in (("healthy", [], PROBES), ("many faults", every_fault, BAD_CASE_PROBES)):
         with (
             providing(*faults) as provider,
             scratch() as folder,

@@ -7,7 +7,7 @@ from tests.support.daemons import AMPLE
 
 PROBES, REPORT_EVERY = 100_000, 10_000
 ENDPOINTS, CAP_MEGABYTES = 10, 8
-FAULTS = ("http_503=0.01", "connection_reset=0.01", "stream_cut=0.01", "empty_tool_calls=0.02")
+FAULTS = ("http_500=0.01", "connection_reset=0.01", "stream_cut=0.01", "empty_tool_calls=0.02")
 
 
 def soak():
