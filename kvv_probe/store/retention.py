@@ -15,6 +15,8 @@ _EXPENDABLE = (
     ("incidents", "closed_at IS NOT NULL", "closed_at"),
 )
 _LARGE_ROW_BYTES = 32768
+# Probes wait for the store to note their spending, so a large excess goes a little at a time.
+_MOST_BYTES_AT_ONCE = 4 * 2**20
 
 
 def trim(db: Connection, retention: Retention, now: float) -> None:
@@ -25,7 +27,7 @@ def trim(db: Connection, retention: Retention, now: float) -> None:
 
 def shrink(db: Connection, retention: Retention) -> None:
     """The size limit alone, which is cheap enough to check every second."""
-    room = TARGET_SHARE * retention.max_megabytes * 2**20
+    room = max(TARGET_SHARE * retention.max_megabytes * 2**20, _used_bytes(db) - _MOST_BYTES_AT_ONCE)
     for name, condition, age in _EXPENDABLE:
         oldest = f"SELECT rowid FROM {name} WHERE {condition} ORDER BY {age} LIMIT ?"
         while (excess := _used_bytes(db) - room) > 0:

@@ -122,3 +122,13 @@ def test_retention_keeps_to_the_cap_and_spares_open_incidents(db, probe, tmp_pat
     retention.trim(db, Retention(max_age="1s"), now=10**6)
     assert not evidence.latest_failures(db, "other-299", None, 1)
     assert len(evidence.of_incident(db, "abc")) == 1
+
+
+def test_a_large_excess_goes_a_little_at_a_time(db):
+    rows = [(f"host-{number}", number, bytes(16_000)) for number in range(448)]
+    db.executemany("INSERT INTO successes VALUES (?, 'probe', ?, ?)", rows)
+    left = []
+    for _ in range(2):
+        retention.shrink(db, Retention(max_megabytes=1))
+        left.append(db.execute("SELECT count(*) FROM successes").fetchone()[0])
+    assert left[0] > 64 > left[1]

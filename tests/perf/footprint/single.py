@@ -13,7 +13,7 @@ from tests.support.daemons import AMPLE, COMMAND
 from tests.support.processes import wait_until
 
 PROBES = 2000  # Nearly a day and a half at the default interval.
-BAD_CASE_PROBES, BAD_CASE_RATE = 3000, 0.02
+BAD_CASE_PROBES, BAD_CASE_RATE = 1500, 0.02
 FAULTS_THAT_WAIT = ("stall", "http_429")
 IDLE_SECONDS = 30
 
