@@ -51,7 +51,8 @@ RULES = {
     Scope.ALL: _POOLED,
     Scope.STREAMED: _POOLED,
     Scope.UNSTREAMED: _POOLED,
-    Scope.PROBE: Rule(_COARSE, Learning(settled_at=30, window=200, z_settled=2.6, assumed_passes=8), 0.6),
+    # Among hundreds of probes some start on a lucky streak, so each settles late.
+    Scope.PROBE: Rule(_COARSE, Learning(settled_at=100, window=200, z_settled=2.6, assumed_passes=8), 0.6),
     Scope.REASON: _POOLED,
     Scope.FLOOR: Rule(_FINE),
     Scope.OUTAGE: Rule(_COARSE),

@@ -286,7 +286,7 @@ def main():
     parts = {"delays": delays, "false-pages": false_pages, "efficiency": efficiency}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts), help=" ".join(parts))
-    parser.add_argument("--seed", default="2026")
+    parser.add_argument("--seed", default="1225")
     parser.add_argument("--trials", type=int, default=200)
     parser.add_argument("--years", type=int, default=20)
     options = parser.parse_args()
