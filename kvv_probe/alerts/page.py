@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from kvv_probe.alerts.cause import Cause, CauseName
-from kvv_probe.alerts.text import clock, date_and_time, one_line
+from kvv_probe.alerts.text import clock, date_and_time, one_line, percent
 from kvv_probe.config.settings import Settings
 from kvv_probe.drift.gauge import Scope
 from kvv_probe.drift.incident import Ending, Incident, Kind, Symptom
@@ -41,8 +41,12 @@ class Page:
 
 
 def alert_name(kind: Kind) -> str:
-    """The same as in the Prometheus rules. In lower case, it is an anchor in the runbook."""
+    """The same as in the Prometheus rules."""
     return f"KvvProbe{kind.title()}"
+
+
+def runbook_section(incident: Incident, cause: Cause) -> str:
+    return alert_name(incident.kind).lower() if cause.name is CauseName.UNKNOWN else cause.name
 
 
 def headline(incident: Incident) -> str:
@@ -53,8 +57,8 @@ def headline(incident: Incident) -> str:
 
 def describe(symptom: Symptom) -> str:
     title, since = symptom.signal.title_text, f"since {clock(symptom.since)}"
-    fell = f"fell from {_percent(symptom.before)} to" if symptom.before.total else "fell to"
-    rates = f"{fell} {_percent(symptom.after)} {since}"
+    fell = f"fell from {_good_share(symptom.before)} to" if symptom.before.total else "fell to"
+    rates = f"{fell} {_good_share(symptom.after)} {since}"
     match symptom.scope:
         case Scope.OUTAGE:
             return f"unavailable {since}, {failures(symptom)} got no answer"
@@ -62,7 +66,7 @@ def describe(symptom: Symptom) -> str:
             return f"our key or balance is refused {since}, on {failures(symptom)}"
         case Scope.FLOOR:
             floor = f"under its floor of {symptom.floor or 0:.0%}"
-            story = f"{title} is at {_percent(symptom.after)} {since}, {floor}"
+            story = f"{title} is at {_good_share(symptom.after)} {since}, {floor}"
         case Scope.PROBE:
             return f"{title} on the probe {symptom.subject} {rates}"
         case Scope.REASON:
@@ -95,7 +99,7 @@ def write_page(incident: Incident, cause: Cause, settings: Settings) -> Page:
         summary = f"{_ENDINGS[incident.ending]} at {clock(incident.closed_at or 0)}. It was: {summary}"
     elif cause.name is not CauseName.UNKNOWN or incident.kind is Kind.REGRESSION:
         summary = f"{summary.rstrip('.')}. {cause.text}."
-    section = alert_name(incident.kind).lower() if cause.name is CauseName.UNKNOWN else cause.name
+    section = runbook_section(incident, cause)
     site = (settings.web.public_url or "").rstrip("/")
     runbook = settings.alerting.runbook_url or (site and f"{site}/runbook")
     links = {
@@ -126,5 +130,5 @@ def write_page(incident: Incident, cause: Cause, settings: Settings) -> Page:
     )
 
 
-def _percent(tally: Tally) -> str:
-    return f"{1 - tally.failure_rate:.0%}"
+def _good_share(tally: Tally) -> str:
+    return percent(1 - tally.failure_rate)

@@ -1,4 +1,4 @@
-"""Wording that pages, causes and tickets share."""
+"""Wording that pages, tickets, `status` and the status site share."""
 
 from datetime import UTC, datetime
 
@@ -10,6 +10,13 @@ def one_line(text: str, limit: int) -> str:
     line = " ".join(redact(text).split())
     line = "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in line[: limit + 1])
     return line if len(line) <= limit else f"{line[: limit - 1]}…"
+
+
+def percent(share: float | None) -> str:
+    """Nothing short of all is rounded to 100%."""
+    if share is None:
+        return "–"
+    return f"{min(share, 0.999):.1%}" if 0.99 < share < 1 else f"{share:.0%}"
 
 
 def clock(at: float) -> str:

@@ -10,8 +10,7 @@ from kvv_probe.alerts.cause import Cause, stored_cause
 from kvv_probe.alerts.curl import curl_command
 from kvv_probe.alerts.page import describe, failures, headline
 from kvv_probe.alerts.text import date_and_time, one_line
-from kvv_probe.config.endpoint import EVERY_PROVIDER, Endpoint
-from kvv_probe.config.settings import Settings
+from kvv_probe.config.endpoint import Endpoint
 from kvv_probe.drift.incident import Incident
 from kvv_probe.store import evidence
 from kvv_probe.store.evidence import Evidence, KeptExchange
@@ -30,7 +29,7 @@ class Ticket:
     last_good: Evidence | None  # Of that one's probe.
 
 
-def gather(db: Connection, settings: Settings, incident: Incident) -> Ticket:
+def gather(db: Connection, incident: Incident, endpoint: Endpoint | None) -> Ticket:
     def rank(failure: Evidence) -> tuple[bool, bool, int]:
         is_typical = any(reason in incident.reasons[:1] for reason, _, _ in failure.findings)
         is_whole = bool(failure.exchanges) and all(exchange.request for exchange in failure.exchanges)
@@ -38,7 +37,7 @@ def gather(db: Connection, settings: Settings, incident: Incident) -> Ticket:
 
     kept = sorted(evidence.of_incident(db, incident.id), key=rank)
     last_good = evidence.last_success(db, incident.target, kept[0].probe) if kept else None
-    return Ticket(incident, stored_cause(db, incident), _entry(settings, incident.target), kept, last_good)
+    return Ticket(incident, stored_cause(db, incident), endpoint, kept, last_good)
 
 
 def as_json(ticket: Ticket) -> Json:
@@ -61,14 +60,6 @@ def as_json(ticket: Ticket) -> Json:
 
 def as_markdown(ticket: Ticket) -> str:
     return "\n\n".join([*_overview(ticket), *_evidence(ticket), f"Written by kvv-probe {__version__}."])
-
-
-def _entry(settings: Settings, target: str) -> Endpoint | None:
-    entries = {entry.name: entry for entry in settings.endpoints}
-    gateways = (
-        e for e in entries.values() if e.provider == EVERY_PROVIDER and target.startswith(f"{e.name}/")
-    )
-    return entries.get(target) or next(gateways, None)
 
 
 def _overview(ticket: Ticket) -> Iterator[str]:

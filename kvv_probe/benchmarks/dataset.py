@@ -15,7 +15,7 @@ from pydantic import TypeAdapter
 from kvv_probe.benchmarks import unpack
 from kvv_probe.benchmarks.item import Item
 from kvv_probe.benchmarks.process import run_program
-from kvv_probe.benchmarks.table import BENCHMARKS, Published
+from kvv_probe.benchmarks.table import BENCHMARKS, HubFiles
 from kvv_probe.benchmarks.unpack import INDEX, Entry, Index, file_name, find_files
 from kvv_probe.config.benchmarks import BenchmarkName
 from kvv_probe.errors import InputError
@@ -80,7 +80,7 @@ Dataset = GeneratedSet | UnpackedSet
 async def open_dataset(name: BenchmarkName, folder: Path | None, state_dir: Path) -> Dataset:
     """Unpacks `folder`, or else a download, unless that was done before."""
     source = BENCHMARKS[name].source
-    if not isinstance(source, Published):
+    if not isinstance(source, HubFiles):
         return GeneratedSet(source, name)
     version = await asyncio.to_thread(_version, source, folder) if folder else "hub"
     cache = state_dir / "benchmarks" / f"{name}-{version}"
@@ -111,7 +111,7 @@ def _lot(key: str) -> float:
     return int.from_bytes(hashlib.sha256(key.encode()).digest()[:6]) / 2**48
 
 
-def _version(source: Published, folder: Path) -> str:
+def _version(source: HubFiles, folder: Path) -> str:
     stats = [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in find_files(source, folder)]
     return hashlib.sha256(repr(stats).encode()).hexdigest()[:12]
 

@@ -26,6 +26,8 @@ def read_rows(files: Iterable[Path], convert: Convert, problems: list[str]) -> I
             yield from list(convert(json.loads(row) if isinstance(row, bytes) else row, number))
         except KeyError as error:
             problems.append(f"{place}: skipped, as it has no {error}")
+        except json.JSONDecodeError as error:
+            problems.append(f"{place}: skipped: not valid JSON: {error.msg}, at column {error.colno}")
         except (ValueError, TypeError, AttributeError, SyntaxError, RecursionError) as error:
             problems.append(f"{place}: skipped: {str(error)[:200]}")
 

@@ -21,7 +21,7 @@ from kvv_probe.vocabulary import Blame, Json
 from kvv_probe.wire.exchange import Exchange
 
 FIRST_RETRY_WAIT = 1.0
-MAX_RETRY_WAIT = 60.0
+MAX_RETRY_WAIT = 120.0
 # This many items in a row without a reply mean that the rest would get none either.
 GIVE_UP_AFTER = 10
 
@@ -29,15 +29,15 @@ Attempt = tuple[int, int]  # A position and an epoch.
 
 
 def retrying(send: Send, retries: int) -> Send:
-    """Outages are retried. A wrong answer never is."""
+    """Outages are retried. A wrong reply stands, or retries would erase the faults we count."""
 
     async def send_with_retries(request: Json) -> Exchange:
         exchange = await send(request)
         for retry in range(retries):
             if not (exchange.trouble and exchange.trouble.blame is Blame.OUTAGE):
                 break
-            wait = min(FIRST_RETRY_WAIT * 2**retry, MAX_RETRY_WAIT) * random.uniform(0.5, 1)
-            await asyncio.sleep(exchange.retry_after or wait)
+            backoff = FIRST_RETRY_WAIT * 2**retry * random.uniform(0.5, 1.5)
+            await asyncio.sleep(min(exchange.retry_after or backoff, MAX_RETRY_WAIT))
             exchange = await send(request)
         return exchange
 

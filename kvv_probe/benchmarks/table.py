@@ -11,7 +11,7 @@ from kvv_probe.config.benchmarks import BenchmarkName
 
 
 @dataclass(frozen=True)
-class Published:
+class HubFiles:
     repository: str  # On Hugging Face.
     files: str
     convert: Convert
@@ -20,7 +20,7 @@ class Published:
 
 @dataclass(frozen=True)
 class Benchmark:
-    source: Published | Callable[[int], Item]
+    source: HubFiles | Callable[[int], Item]
     grade: Callable[[Item, str], Mark] | None  # None leaves it to a judge.
     max_tokens: int
     typical_tokens: int  # Of a reply with its reasoning: a guess, for cost estimates only.
@@ -28,19 +28,19 @@ class Benchmark:
 
 BENCHMARKS = {
     BenchmarkName.OCRBENCH: Benchmark(
-        Published("echo840/OCRBench", "data/test-*.parquet", ocrbench.convert), ocrbench.grade, 16_384, 500
+        HubFiles("echo840/OCRBench", "data/test-*.parquet", ocrbench.convert), ocrbench.grade, 16_384, 500
     ),
     BenchmarkName.MMMU_PRO: Benchmark(
-        Published("MMMU/MMMU_Pro", "standard (10 options)/test-*.parquet", mmmu_pro.convert),
+        HubFiles("MMMU/MMMU_Pro", "standard (10 options)/test-*.parquet", mmmu_pro.convert),
         mmmu_pro.grade,
         98_304,
         6000,
     ),
     BenchmarkName.AIME: Benchmark(
-        Published("math-ai/aime25", "test.jsonl", aime.convert), numbers.grade, 98_304, 20_000
+        HubFiles("math-ai/aime25", "test.jsonl", aime.convert), numbers.grade, 98_304, 20_000
     ),
     BenchmarkName.BEAM: Benchmark(
-        Published("Mohammadta/BEAM", "data/1M-*.parquet", beam.convert, kvv_files="beam_1m_*.jsonl*"),
+        HubFiles("Mohammadta/BEAM", "data/1M-*.parquet", beam.convert, kvv_files="beam_1m_*.jsonl*"),
         None,
         32_768,
         3000,

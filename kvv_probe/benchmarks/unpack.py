@@ -16,7 +16,7 @@ from pydantic_core import to_json
 
 from kvv_probe.benchmarks.item import Chat
 from kvv_probe.benchmarks.rows import NEEDS_EXTRA, read_rows
-from kvv_probe.benchmarks.table import BENCHMARKS, Published
+from kvv_probe.benchmarks.table import BENCHMARKS, HubFiles
 from kvv_probe.config.benchmarks import BenchmarkName
 from kvv_probe.errors import InputError
 from kvv_probe.wire.request import estimate_prompt_tokens
@@ -40,14 +40,14 @@ def file_name(kind: str, key: str) -> str:
     return f"{kind}-{hashlib.sha256(key.encode()).hexdigest()[:20]}.json"
 
 
-def find_files(source: Published, folder: Path) -> list[Path]:
+def find_files(source: HubFiles, folder: Path) -> list[Path]:
     for pattern in (f"**/{source.files}", Path(source.files).name, f"**/{source.kvv_files or source.files}"):
         if files := sorted(file for file in folder.glob(pattern) if file.is_file()):
             return files
     raise InputError(f"{folder}: holds no {source.files}; fetch it with {_fetch_command(source)}")
 
 
-def unpack(source: Published, folder: Path | None, destination: Path) -> None:
+def unpack(source: HubFiles, folder: Path | None, destination: Path) -> None:
     """Reads `folder`, or else downloads. The index is written last, and marks the work as done."""
     destination.mkdir(parents=True, exist_ok=True)
     with (destination / "lock").open("w") as lock:
@@ -61,7 +61,7 @@ def unpack(source: Published, folder: Path | None, destination: Path) -> None:
         shutil.rmtree(downloads, ignore_errors=True)
 
 
-def _write_items(source: Published, files: list[Path], destination: Path) -> Index:
+def _write_items(source: HubFiles, files: list[Path], destination: Path) -> Index:
     problems: list[str] = []
     chat_tokens: dict[str | None, int] = {None: 0}
     found: dict[str, tuple[Entry, str | None]] = {}
@@ -86,7 +86,7 @@ def _write_items(source: Published, files: list[Path], destination: Path) -> Ind
     return Index(entries, problems)
 
 
-def _download(source: Published, folder: Path) -> Path:
+def _download(source: HubFiles, folder: Path) -> Path:
     try:
         from huggingface_hub import HfApi
     except ImportError:
@@ -103,7 +103,7 @@ def _download(source: Published, folder: Path) -> Path:
     return folder
 
 
-def _fetch_command(source: Published) -> str:
+def _fetch_command(source: HubFiles) -> str:
     return (
         f"`hf download {source.repository} --repo-type dataset --include '{source.files}' --local-dir FOLDER`"
         " and name that folder under `benchmarks.data` or in --data"
@@ -112,7 +112,7 @@ def _fetch_command(source: Published) -> str:
 
 def main(name: str, destination: str, folder: str | None = None) -> None:
     source = BENCHMARKS[BenchmarkName(name)].source
-    assert isinstance(source, Published)
+    assert isinstance(source, HubFiles)
     try:
         unpack(source, Path(folder) if folder else None, Path(destination))
     except (InputError, OSError) as error:

@@ -9,17 +9,15 @@ from click.core import ParameterSource
 from kvv_probe.benchmarks.external import read_results
 from kvv_probe.catalog.catalog import load_catalog
 from kvv_probe.catalog.target import Target, resolve_targets
-from kvv_probe.cli.bench_report import show_score, warn
 from kvv_probe.cli.bench_run import Options, run_benchmark
-from kvv_probe.cli.common import config_option
+from kvv_probe.cli.bench_summary import show_problems, show_score
+from kvv_probe.cli.common import PATH, config_option
 from kvv_probe.config.benchmarks import DATA_SETS, EXTERNAL, BenchmarkName
 from kvv_probe.config.endpoint import EVERY_PROVIDER
 from kvv_probe.config.files import suggest
 from kvv_probe.config.settings import Settings, load_settings
 from kvv_probe.errors import InputError
 from kvv_probe.store import database, scores
-
-_PATH = click.Path(path_type=Path, readable=False)
 
 
 @click.command(context_settings={"show_default": True})
@@ -31,14 +29,14 @@ _PATH = click.Path(path_type=Path, readable=False)
 @click.option("--concurrency", type=click.IntRange(1, 256), default=4, help="Items at once.")
 @click.option("--retries", type=click.IntRange(0, 10), default=3, help="Further tries after an outage.")
 @click.option("--max-tokens", type=click.IntRange(1, 10**7), help="Replace the benchmark's output cap.")
-@click.option("--data", type=_PATH, help="Read the data set from this folder, and download nothing.")
+@click.option("--data", type=PATH, help="Read the data set from this folder, and download nothing.")
 @click.option(
     "--preflight/--no-preflight", default=True, help="Try a few probes first, and warn if they fail."
 )
 @click.option("--restart", is_flag=True, help="Set earlier answers aside, rather than resume.")
 @click.option("--dry-run", is_flag=True, help="Fetch the data and print the estimate. Send nothing.")
 @click.option("--yes", "-y", is_flag=True, help="Do not ask, on a terminal, before spending.")
-@click.option("--import", "results", type=_PATH, help="Record a Pier job or a SWE-Bench report.")
+@click.option("--import", "results", type=PATH, help="Record a Pier job or a SWE-Bench report.")
 def command(
     name: str,
     config: Path | None,
@@ -63,7 +61,7 @@ def command(
     if not results:
         raise SystemExit(asyncio.run(run_benchmark(benchmark, target, settings.state_dir, options)))
     score, notes = read_results(benchmark, results)
-    warn(notes)
+    show_problems(notes)
     if not options.dry_run:
         with database.opened(settings.state_dir, create=True) as db:
             scores.record_score(db, target.name, benchmark, score)
@@ -77,9 +75,10 @@ def _check_usage(benchmark: BenchmarkName, options: Options, results: Path | Non
         raise InputError(f"--import is for deepswe and swebench; {benchmark} is run here")
     if options.data and benchmark not in DATA_SETS:
         raise InputError(f"--data: {benchmark} has no data set to read")
-    for option in ("limit", "epochs") if results else ():
+    for option in ("limit", "epochs", "max_tokens", "restart") if results else ():
         if click.get_current_context().get_parameter_source(option) is not ParameterSource.DEFAULT:
-            raise InputError(f"--{option} does not go with --import, which takes the results whole")
+            flag = option.replace("_", "-")
+            raise InputError(f"--{flag} does not go with --import, which takes the results whole")
 
 
 def _target(settings: Settings, name: str | None, max_tokens: int | None) -> Target:

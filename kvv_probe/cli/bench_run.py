@@ -1,16 +1,13 @@
 """The steps of `bench`: the data, the estimate, pre-flight, the run, and its score."""
 
-import asyncio
 import signal
 import sys
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 import aiohttp
 import click
-from rich.progress import MofNCompleteColumn, Progress
 
 from kvv_probe.benchmarks.dataset import open_dataset
 from kvv_probe.benchmarks.examiner import Examiner, judge_endpoint
@@ -18,8 +15,16 @@ from kvv_probe.benchmarks.journal import open_journal
 from kvv_probe.benchmarks.run import Run, journal_path, retrying
 from kvv_probe.catalog.format import Lane
 from kvv_probe.catalog.target import Target
-from kvv_probe.cli.bench_report import say, show_estimate, show_preflight, show_score, show_unfinished, warn
-from kvv_probe.cli.common import errors
+from kvv_probe.cli.bench_summary import (
+    show_estimate,
+    show_preflight,
+    show_problems,
+    show_score,
+    show_unfinished,
+)
+from kvv_probe.cli.common import errors, say
+from kvv_probe.cli.signals import until_interrupted
+from kvv_probe.cli.spending import progress_bar
 from kvv_probe.config.benchmarks import BenchmarkName
 from kvv_probe.config.endpoint import Endpoint
 from kvv_probe.errors import InputError
@@ -55,7 +60,7 @@ async def run_benchmark(name: BenchmarkName, target: Target, state_dir: Path, op
                 name, options.data or target.endpoint.benchmarks.data.get(name), state_dir
             )
         with open_journal(journal_path(state_dir, examiner, dataset)) as journal:
-            warn([*target.warnings, *dataset.problems, *journal.problems])
+            show_problems([*target.warnings, *dataset.problems, *journal.problems])
             if options.restart:
                 journal.lines.clear()
             run = Run(examiner, dataset, journal, dataset.size(options.limit), options.epochs)
@@ -94,16 +99,9 @@ async def _spend(run: Run, session: aiohttp.ClientSession, options: Options) -> 
         click.confirm("Go on?", default=True, abort=True, err=True)
     if options.restart:
         run.journal.set_aside()
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    progress = Progress(*columns, console=errors, transient=True, disable=not errors.is_terminal)
     total = run.items * run.epochs
-    bar = progress.add_task(run.examiner.name, total=total, completed=total - len(run.waiting))
-    running = asyncio.create_task(run.finish(options.concurrency, lambda: progress.advance(bar)))
-    for number in (signal.SIGINT, signal.SIGTERM):
-        asyncio.get_running_loop().add_signal_handler(number, running.cancel)
-    with progress, suppress(asyncio.CancelledError):
-        await running
-    return not (running.cancelled() or run.gave_up)
+    with progress_bar(run.examiner.name, total, done=total - len(run.waiting)) as advance:
+        return await until_interrupted(run.finish(options.concurrency, advance)) and not run.gave_up
 
 
 async def _preflight(target: Target, session: aiohttp.ClientSession, concurrency: int) -> Sweep:

@@ -1,7 +1,5 @@
 import asyncio
-import signal
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,7 +11,8 @@ from kvv_probe.catalog.probe import Probe
 from kvv_probe.catalog.providers import expand_providers
 from kvv_probe.catalog.target import Selection, Target, matches, resolve_targets
 from kvv_probe.cli import check_reports, check_summary
-from kvv_probe.cli.common import config_option
+from kvv_probe.cli.common import PATH, config_option
+from kvv_probe.cli.signals import until_interrupted
 from kvv_probe.config.endpoint import EVERY_PROVIDER
 from kvv_probe.config.files import suggest
 from kvv_probe.config.settings import load_settings
@@ -24,7 +23,6 @@ from kvv_probe.vocabulary import Verdict
 from kvv_probe.wire.client import Client, open_session
 
 EXIT_CODES = {Verdict.PASS: 0, Verdict.FAIL: 1, Verdict.INCONCLUSIVE: 3}
-_FILE = click.Path(path_type=Path, readable=False)
 
 
 @click.command()
@@ -33,9 +31,9 @@ _FILE = click.Path(path_type=Path, readable=False)
 @click.option("--suite", "suites", multiple=True, metavar="NAME", help="Only this suite. Repeatable.")
 @click.option("--probe", "patterns", multiple=True, metavar="ID", help="Only this id or glob. Repeatable.")
 @click.option("--verbose", "-v", is_flag=True, help="Show each request and raw reply.")
-@click.option("--json", "json_file", type=_FILE, help="Write every result as JSON.")
-@click.option("--junit", "junit_file", type=_FILE, help="Write every result as JUnit XML.")
-@click.option("--kvv-report", "kvv_file", type=_FILE, help="Write KVV's tool-call-schema-report.json.")
+@click.option("--json", "json_file", type=PATH, help="Write every result as JSON.")
+@click.option("--junit", "junit_file", type=PATH, help="Write every result as JUnit XML.")
+@click.option("--kvv-report", "kvv_file", type=PATH, help="Write KVV's tool-call-schema-report.json.")
 @click.option(
     "--concurrency", type=click.IntRange(1, 64), default=1, show_default=True, help="Probes per endpoint."
 )
@@ -125,9 +123,5 @@ async def _sweep(
 ) -> list[Sweep]:
     with check_summary.showing_progress(targets, verbose=verbose) as on_result:
         sweeps = [Sweep(target, Client(session, target.endpoint).chat, on_result) for target in targets]
-        running = asyncio.gather(*(sweep.run(concurrency) for sweep in sweeps))
-        for number in (signal.SIGINT, signal.SIGTERM):
-            asyncio.get_running_loop().add_signal_handler(number, running.cancel)
-        with suppress(asyncio.CancelledError):
-            await running
+        await until_interrupted(asyncio.gather(*(sweep.run(concurrency) for sweep in sweeps)))
     return sweeps

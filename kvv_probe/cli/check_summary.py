@@ -3,7 +3,7 @@
 import json
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 from rich import box
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
@@ -12,7 +12,7 @@ from rich.text import Text
 
 from kvv_probe.catalog.target import Target
 from kvv_probe.cli.check_reports import overall, quirks, spent
-from kvv_probe.cli.common import console, printable
+from kvv_probe.cli.common import console, say
 from kvv_probe.config.endpoint import Endpoint
 from kvv_probe.config.secrets import redact
 from kvv_probe.runner.estimate import Cost, estimate_pass
@@ -30,11 +30,11 @@ PROBES_PER_LOG_LINE = 50
 def show_estimate(targets: Sequence[Target]) -> None:
     for target in targets:
         cost = estimate_pass(target.probes)
-        _say(f"{target.name}: {len(target.probes)} probes, an estimated {_describe(cost, target.endpoint)}")
+        say(f"{target.name}: {len(target.probes)} probes, an estimated {_describe(cost, target.endpoint)}")
         if cost.tokens > (target.endpoint.budget.token_cap or cost.tokens):
-            _say(f"warning: {target.name}: that is over its daily budget, which binds the daemon", "yellow")
+            say(f"warning: {target.name}: that is over its daily budget, which binds the daemon", "yellow")
         for warning in target.warnings:
-            _say(f"warning: {warning}", "yellow")
+            say(f"warning: {warning}", "yellow")
 
 
 @contextmanager
@@ -60,7 +60,7 @@ def showing_progress(
         if verbose:
             _show_exchanges(target, result)
         elif progress.disable and done[target.name] % PROBES_PER_LOG_LINE == 0:
-            _say(f"{target.name}: {done[target.name]} of {len(target.probes)} probes done")
+            say(f"{target.name}: {done[target.name]} of {len(target.probes)} probes done")
 
     with progress:
         yield on_result
@@ -70,7 +70,7 @@ def show_results(sweeps: Sequence[Sweep]) -> None:
     for sweep in sweeps:
         target = sweep.target
         setup = f"{target.endpoint.model}, profile {target.profile.profile}, think mode {target.think_mode}"
-        _say(f"\n{target.name} ({setup})", "bold")
+        say(f"\n{target.name} ({setup})", "bold")
         _show_failures([result for result in sweep.results if result.verdict is Verdict.FAIL])
         _show_inconclusive([result for result in sweep.results if result.verdict is Verdict.INCONCLUSIVE])
         console.print(_suite_table(sweep.results))
@@ -78,33 +78,33 @@ def show_results(sweeps: Sequence[Sweep]) -> None:
     verdict = overall(sweeps)
     counts = Counter(result.verdict for sweep in sweeps for result in sweep.results)
     tally = ", ".join(f"{counts[each]} {each}" for each in Verdict)
-    _say(f"\n{HEADLINES[verdict]}: {tally}", f"bold {STYLES[verdict]}")
+    say(f"\n{HEADLINES[verdict]}: {tally}", f"bold {STYLES[verdict]}")
     if verdict is Verdict.FAIL:
-        _say("To see a probe's requests and raw replies, add: --probe ID --verbose")
+        say("To see a probe's requests and raw replies, add: --probe ID --verbose")
 
 
 def _show_exchanges(target: Target, result: Result) -> None:
-    _say(f"\n{target.name} {result.probe.id}: {result.verdict}", f"bold {STYLES[result.verdict]}")
+    say(f"\n{target.name} {result.probe.id}: {result.verdict}", f"bold {STYLES[result.verdict]}")
     for kind, exchanges in (("request", result.exchanges), ("control", result.controls)):
         for number, exchange in enumerate(exchanges, 1):
             _show_exchange(f"{kind} {number}", exchange)
 
 
 def _show_exchange(title: str, exchange: Exchange) -> None:
-    _say(f"> {title}", "cyan")
-    _say(json.dumps(redact(exchange.request), ensure_ascii=False, indent=2))
+    say(f"> {title}", "cyan")
+    say(json.dumps(redact(exchange.request), ensure_ascii=False, indent=2))
     status = f"HTTP {exchange.status}" if exchange.status else exchange.detail
     ids = "".join(f", {name} {value}" for name, value in exchange.request_ids)
-    _say(f"< {status}, {exchange.seconds:.2f} s{ids}", "cyan")
-    _say(exchange.raw.replace("\r\n", "\n").rstrip())
+    say(f"< {status}, {exchange.seconds:.2f} s{ids}", "cyan")
+    say(exchange.raw.replace("\r\n", "\n").rstrip())
 
 
 def _show_failures(results: Sequence[Result]) -> None:
     for result in results:
-        _say(f"FAIL {result.probe.id}", STYLES[Verdict.FAIL])
+        say(f"FAIL {result.probe.id}", STYLES[Verdict.FAIL])
         for finding in result.findings[:FINDINGS_SHOWN]:
-            _say(f"  {finding.reason}: {finding.reason.meaning}")
-            _say(f"    expected  {finding.expected}\n    got       {finding.got}")
+            say(f"  {finding.reason}: {finding.reason.meaning}")
+            say(f"    expected  {finding.expected}\n    got       {finding.got}")
 
 
 def _show_inconclusive(results: Sequence[Result]) -> None:
@@ -114,8 +114,8 @@ def _show_inconclusive(results: Sequence[Result]) -> None:
         by_reason[result.findings[0].reason].append(result)
     for reason, (first, *others) in by_reason.items():
         more = f" and {len(others)} more" if others else ""
-        _say(f"INCONCLUSIVE {first.probe.id}{more}", STYLES[Verdict.INCONCLUSIVE])
-        _say(f"  {reason}: {reason.meaning}\n    got       {first.findings[0].got}")
+        say(f"INCONCLUSIVE {first.probe.id}{more}", STYLES[Verdict.INCONCLUSIVE])
+        say(f"  {reason}: {reason.meaning}\n    got       {first.findings[0].got}")
 
 
 def _suite_table(results: Sequence[Result]) -> Table:
@@ -131,16 +131,16 @@ def _suite_table(results: Sequence[Result]) -> Table:
 def _show_notes(sweep: Sweep) -> None:
     if triggers := sweep.triggers:
         precision, recall, f1 = ("n/a" if x is None else f"{x:.2f}" for x in precision_recall_f1(triggers))
-        _say(f"Tool trigger: precision {precision}, recall {recall}, F1 {f1}, on {triggers.total()} cases")
-    _say(f"Used {_describe(spent(sweep), sweep.target.endpoint)}")
+        say(f"Tool trigger: precision {precision}, recall {recall}, F1 {f1}, on {triggers.total()} cases")
+    say(f"Used {_describe(spent(sweep), sweep.target.endpoint)}")
     for quirk, count in quirks(sweep).items():
-        _say(f"note: {quirk}, in {count} of the replies; harmless here, but strict SDKs may trip on it")
+        say(f"note: {quirk}, in {count} of the replies; harmless here, but strict SDKs may trip on it")
     if not sweep.target.probes:
-        _say("warning: nothing was tested, as every chosen probe is skipped", "yellow")
+        say("warning: nothing was tested, as every chosen probe is skipped", "yellow")
     if sweep.gave_up:
-        _say(f"Stopped early: {sweep.gave_up}", "yellow")
+        say(f"Stopped early: {sweep.gave_up}", "yellow")
     if unfinished := sweep.unfinished:
-        _say(f"Interrupted: {len(unfinished)} probes did not run", "yellow")
+        say(f"Interrupted: {len(unfinished)} probes did not run", "yellow")
 
 
 def _describe(cost: Cost, endpoint: Endpoint) -> str:
@@ -148,9 +148,3 @@ def _describe(cost: Cost, endpoint: Endpoint) -> str:
     prices = endpoint.prices
     money = f", costing {prices.cost(cost.prompt_tokens, cost.completion_tokens):.4f}" if prices else ""
     return f"{cost.requests:,.0f} requests, {tokens}{money}"
-
-
-def _say(text: str, style: str | None = None) -> None:
-    # Rich exits once its pipe is closed, as by `head`. The reports and the exit code are still wanted.
-    with suppress(SystemExit):
-        console.print(printable(text), style=style, soft_wrap=True)

@@ -1,12 +1,16 @@
-"""What the commands share: the config option, and safe terminal output."""
+"""What the commands share: option types, and safe terminal output."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 
 import click
 from rich.console import Console
 
 from kvv_probe.config.secrets import redact
+
+# Whoever opens the path says what is wrong with it, in our words.
+PATH = click.Path(path_type=Path, readable=False)
 
 config_option = click.option(
     "--config",
@@ -26,3 +30,13 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 def printable(text: str) -> str:
     """Without secrets, and with terminal escapes spelled out."""
     return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), redact(text))
+
+
+def say(text: str, style: str | None = None) -> None:
+    # Rich exits once its pipe is closed, as by `head`. The files and the exit code are still wanted.
+    with suppress(SystemExit):
+        console.print(printable(text), style=style, soft_wrap=True)
+
+
+def warn(problem: str) -> None:
+    errors.print(printable(f"warning: {problem}"), style="yellow", soft_wrap=True)

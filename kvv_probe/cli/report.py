@@ -8,7 +8,7 @@ from kvv_probe.alerts import ticket
 from kvv_probe.alerts.page import headline
 from kvv_probe.alerts.text import date_and_time
 from kvv_probe.cli.common import config_option, printable
-from kvv_probe.cli.stored import stored_endpoints
+from kvv_probe.cli.stored import entry_of, stored_names
 from kvv_probe.config.secrets import redact
 from kvv_probe.config.settings import Settings, load_settings
 from kvv_probe.drift.incident import Incident, Kind
@@ -65,7 +65,7 @@ def _ticket(settings: Settings, incident_id: str, endpoint: str | None, as_json:
             known = ", ".join(each.id for each in recent[:5])
             hint = f"recent ones are {known}" if known else "none is stored"
             raise InputError(f"no incident {incident_id[:40]!r} in {settings.state_dir}; {hint}")
-        found = ticket.gather(db, settings, incident)
+        found = ticket.gather(db, incident, entry_of(settings, incident.target))
     return json.dumps(redact(ticket.as_json(found)), indent=2) if as_json else ticket.as_markdown(found)
 
 
@@ -89,6 +89,6 @@ def _overview(settings: Settings, endpoint: str | None, as_json: bool) -> str:
 def _recent(db: Connection, settings: Settings, endpoint: str | None) -> list[Incident]:
     if not endpoint:
         return incidents.latest(db, SEARCHED)
-    names = [each.name for each in stored_endpoints(db, settings, endpoint)]
+    names = stored_names(db, settings, endpoint)
     found = [incident for name in names for incident in incidents.latest(db, SEARCHED, name)]
     return sorted(found, key=lambda each: (bool(each.closed_at), -each.opened_at))

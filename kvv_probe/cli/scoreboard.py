@@ -11,6 +11,7 @@ from kvv_probe.benchmarks.score import published_scores
 from kvv_probe.catalog.catalog import load_catalog
 from kvv_probe.catalog.format import Profile
 from kvv_probe.catalog.target import resolve_targets
+from kvv_probe.cli.stored import entry_of
 from kvv_probe.config.benchmarks import GENERATED
 from kvv_probe.config.settings import Settings
 from kvv_probe.store import database, scores
@@ -36,7 +37,7 @@ def scoreboard(settings: Settings, *, as_json: bool) -> str:
     measured: dict[str, list[Json]] = {}
     if (settings.state_dir / database.FILE_NAME).exists():
         with database.opened(settings.state_dir) as db:
-            measured = _measured(db, profiles, settings.reference)
+            measured = _measured(db, profiles, settings)
     boards = [
         {"benchmark": name, "title": title, "scores": measured.get(name, []), "published": published}
         for name, title in TITLES.items()
@@ -49,14 +50,13 @@ def scoreboard(settings: Settings, *, as_json: bool) -> str:
 
 
 def _measured(
-    db: sqlite3.Connection, profiles: dict[str, Profile], reference: str | None
+    db: sqlite3.Connection, profiles: dict[str, Profile], settings: Settings
 ) -> dict[str, list[Json]]:
-    rows = defaultdict(list)
+    rows, reference = defaultdict(list), settings.reference
     for target in scores.scored_targets(db):
-        # An entry for every provider has its scores under ENTRY/SLUG.
-        if not (entries := [name for name in profiles if f"{target}/".startswith(f"{name}/")]):
+        if not (entry := entry_of(settings, target)):
             continue
-        profile = profiles[max(entries, key=len)]
+        profile = profiles[entry.name]
         for benchmark, source, score in scores.standings(db, target):
             paired = None
             if reference and reference != target and source == "sampled":

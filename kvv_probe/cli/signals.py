@@ -1,6 +1,6 @@
 import asyncio
 import signal
-from collections.abc import Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
 from typing import Any
 
@@ -19,3 +19,14 @@ def run_until_signalled(job: Coroutine[Any, Any, None], on_hangup: Callable[[], 
             await work
 
     asyncio.run(supervise())
+
+
+async def until_interrupted(job: Awaitable[object]) -> bool:
+    """Whether the job came to its end. After SIGTERM or Ctrl-C, the caller goes on to report."""
+    running = asyncio.ensure_future(job)
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, running.cancel)
+    with suppress(asyncio.CancelledError):
+        await running
+        return True
+    return False

@@ -7,8 +7,8 @@ import click
 from kvv_probe.alerts import receivers
 from kvv_probe.alerts.text import date_and_time, one_line
 from kvv_probe.cli.common import config_option
-from kvv_probe.config.endpoint import EVERY_PROVIDER
-from kvv_probe.config.settings import Settings, load_settings
+from kvv_probe.cli.stored import check_known
+from kvv_probe.config.settings import load_settings
 from kvv_probe.config.values import parse_duration
 from kvv_probe.errors import InputError
 from kvv_probe.store import silences
@@ -20,7 +20,13 @@ from kvv_probe.store.silences import EVERY_TARGET, Silence
 @config_option
 @click.argument("name", required=False, metavar="[ENDPOINT]")
 @click.option("--endpoint", metavar="NAME", help="The same as the argument. Without either, all endpoints.")
-@click.option("--for", "duration", metavar="DURATION", help="Start a silence this long, such as 30m or 2h.")
+@click.option(
+    "--for",
+    "duration",
+    type=parse_duration,
+    metavar="DURATION",
+    help="Start a silence this long, such as 30m or 2h.",
+)
 @click.option("--comment", default="", help="Why, for whoever lists it.")
 @click.option("--lift", is_flag=True, help="End the silence now.")
 @click.option("--list", "listing", is_flag=True, help="Show the silences in force, and change nothing.")
@@ -28,7 +34,7 @@ def command(
     config: Path | None,
     name: str | None,
     endpoint: str | None,
-    duration: str | None,
+    duration: float | None,
     comment: str,
     lift: bool,
     listing: bool,
@@ -41,14 +47,11 @@ def command(
         raise InputError("give one of --for DURATION, --lift and --list")
     settings, now = load_settings(config), time.time()
     target = name or endpoint or EVERY_TARGET
-    new = (
-        Silence(_known(settings, target), now + _seconds(duration), one_line(comment, 200))
-        if duration
-        else None
-    )
+    if duration and target != EVERY_TARGET:
+        check_known(settings, target)
     with opened(settings.state_dir) as db:
-        if new:
-            silences.add(db, new)
+        if duration:
+            silences.add(db, Silence(target, now + duration, one_line(comment, 200)))
         elif lift:
             _lift(db, target, now)
         in_force = silences.active(db, now)
@@ -57,20 +60,8 @@ def command(
         click.echo(f"{who} is silenced until {date_and_time(until)}" + (f": {why}" if why else ""))
     if not in_force:
         click.echo("Nothing is silenced.")
-    if new and not receivers.configured(settings.alerting):
+    if duration and not receivers.configured(settings.alerting):
         click.echo("This config has no receiver. If Prometheus rules page you, silence them in Alertmanager.")
-
-
-def _seconds(duration: str) -> float:
-    try:
-        return parse_duration(duration)
-    except ValueError as error:
-        raise InputError(f"--for: {error}") from None
-
-
-def _known(settings: Settings, target: str) -> str:
-    gateways = tuple(f"{entry.name}/" for entry in settings.endpoints if entry.provider == EVERY_PROVIDER)
-    return target if target == EVERY_TARGET or target.startswith(gateways) else settings.endpoint(target).name
 
 
 def _lift(db: Connection, target: str, now: float) -> None:

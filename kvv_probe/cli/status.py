@@ -11,6 +11,7 @@ from rich.text import Text
 
 from kvv_probe import __version__
 from kvv_probe.alerts.page import headline
+from kvv_probe.alerts.text import percent
 from kvv_probe.cli.common import config_option, console, printable
 from kvv_probe.cli.stored import Stored, stored_endpoints
 from kvv_probe.config.settings import load_settings
@@ -94,10 +95,10 @@ def status_table(statuses: Sequence[EndpointStatus]) -> Table:
 
 def _cell(signal: SignalStatus | None) -> Text:
     if signal is None:
-        return Text("-")
+        return Text(percent(None))
     never = f" ({signal.nonconforming_probes})" if signal.nonconforming_probes else ""
     return Text(
-        _percent(signal.baseline if signal.current is None else signal.current) + never, STYLES[signal.health]
+        percent(signal.baseline if signal.current is None else signal.current) + never, STYLES[signal.health]
     )
 
 
@@ -106,14 +107,10 @@ def _print_details(status: EndpointStatus) -> None:
         "signal", "health", "baseline", "lately", "evidence", title=status.name, box=box.SIMPLE_HEAD
     )
     for name, signal in status.signals.items():
-        shares = map(_percent, (signal.baseline, signal.current, signal.evidence))
+        shares = map(percent, (signal.baseline, signal.current, signal.evidence))
         table.add_row(name, Text(signal.health, STYLES[signal.health]), *shares)
     console.print(table)
     for probe, reason in status.nonconforming.items():
         console.print(f"nonconforming: {probe}: {reason}")
     for topic, note in status.notes.items():
         console.print(printable(f"{topic}: {note if isinstance(note, str) else json.dumps(note)}"))
-
-
-def _percent(share: float | None) -> str:
-    return "-" if share is None else f"{share:.0%}"

@@ -5,7 +5,6 @@ from sqlite3 import Connection
 from typing import NamedTuple
 
 from kvv_probe.config.endpoint import EVERY_PROVIDER, Endpoint
-from kvv_probe.config.files import suggest
 from kvv_probe.config.settings import Settings
 from kvv_probe.drift.state import EndpointState
 from kvv_probe.errors import InputError
@@ -19,18 +18,31 @@ class Stored(NamedTuple):
     documents: dict[str, bytes]
 
 
+def entry_of(settings: Settings, name: str) -> Endpoint | None:
+    """An entry for every provider stands for each `ENTRY/SLUG`."""
+    gateways = (
+        e for e in settings.endpoints if e.provider == EVERY_PROVIDER and name.startswith(f"{e.name}/")
+    )
+    return next((entry for entry in settings.endpoints if entry.name == name), None) or next(gateways, None)
+
+
+def check_known(settings: Settings, name: str) -> None:
+    if not entry_of(settings, name):
+        settings.endpoint(name)  # Raises, with a suggestion.
+
+
+def stored_names(db: Connection, settings: Settings, only: str | None) -> dict[str, Endpoint]:
+    """Each with its entry. `only` names an endpoint, or an entry that stands for several."""
+    if only:
+        check_known(settings, only)
+    entries = {name: entry_of(settings, name) for name in state.targets(db)}
+    return {name: entry for name, entry in entries.items() if entry and only in (None, name, entry.name)}
+
+
 def stored_endpoints(db: Connection, settings: Settings, only: str | None = None) -> Iterator[Stored]:
-    """`only` names an endpoint, or an entry that stands for several."""
-    entries = {entry.name: entry for entry in settings.endpoints}
-    gateways = [entry for entry in settings.endpoints if entry.provider == EVERY_PROVIDER]
-    owners = {
-        name: entry
-        for name in state.targets(db)
-        if (entry := entries.get(name) or next((g for g in gateways if name.startswith(f"{g.name}/")), None))
-    }
-    chosen = {name: entry for name, entry in owners.items() if only in (None, name, entry.name)}
+    chosen = stored_names(db, settings, only)
     if only and not chosen:
-        raise InputError(f"nothing is stored of an endpoint named {only!r}; {suggest(only, list(owners))}")
+        raise InputError(f"nothing is stored of {only!r} yet; start `kvv-probe run` with this config first")
     for name, entry in chosen.items():
         documents = state.documents(db, name)
         if remembered := state.load_monitor(documents):

@@ -1,10 +1,8 @@
 """Sends every request that an endpoint has yet to answer."""
 
 import asyncio
-import random
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 
 from kvv_probe.replay import k2vv
 from kvv_probe.replay.answer import Answers, judge
@@ -12,32 +10,22 @@ from kvv_probe.replay.lines import MAX_LINE_BYTES
 from kvv_probe.replay.results import Results
 from kvv_probe.replay.traffic import Entry, Traffic
 from kvv_probe.runner.estimate import TYPICAL_REPLY_TOKENS, Cost
+from kvv_probe.runner.prober import Send
 from kvv_probe.vocabulary import Blame, Json, Reason
-from kvv_probe.wire.client import Client
-from kvv_probe.wire.exchange import Exchange
 
-FIRST_BACKOFF = 1.0
-MAX_BACKOFF = 120
 # An endpoint is given up on after this many requests in a row that it did not serve.
-PATIENCE = 20
+GIVE_UP_AFTER = 20
 # Of traffic in flight, counted once for each endpoint that it goes to.
 MAX_BYTES_IN_FLIGHT = MAX_LINE_BYTES
 
 Quote = Callable[[str, int, str], None]  # The endpoint's name, the line, and what went wrong.
 
 
-@dataclass(frozen=True)
-class Pace:
-    concurrency: int
-    retries: int
-    timeout: float
-
-
 class Sender:
-    def __init__(self, client: Client, results: Results, pace: Pace, quote: Quote | None) -> None:
+    def __init__(self, send: Send, results: Results, quote: Quote | None) -> None:
         self.results = results
         self.gave_up: Reason | None = None
-        self._client, self._pace, self._quote = client, pace, quote
+        self._send, self._quote = send, quote
         self._unserved = 0
 
     def owes(self, entry: Entry, *, failed_before: float | None) -> bool:
@@ -49,26 +37,15 @@ class Sender:
 
     async def send(self, entry: Entry, request: Json) -> None:
         target, started_at = self.results.target, time.time()
-        exchange = await self._exchange(request)
+        exchange = await self._send(request)
         answer, note = judge(exchange, target.standard, started_at, time.time())
         self.results.add(k2vv.result_row(entry, request, target.endpoint, exchange, answer, note), answer)
         if note and self._quote:
             self._quote(target.name, entry.line, note)
         blame = exchange.trouble.blame if exchange.trouble else None
         self._unserved = self._unserved + 1 if blame in (Blame.OUTAGE, Blame.ACCOUNT) else 0
-        if self._unserved >= PATIENCE:
+        if self._unserved >= GIVE_UP_AFTER:
             self.gave_up = exchange.trouble
-
-    async def _exchange(self, request: Json) -> Exchange:
-        """Only an outage is retried. A wrong reply stands, or retries would erase the faults we count."""
-        for attempt in range(self._pace.retries + 1):
-            exchange = await self._client.chat(request, timeout=self._pace.timeout)
-            outage = exchange.trouble and exchange.trouble.blame is Blame.OUTAGE
-            if not outage or self.gave_up or attempt == self._pace.retries:
-                break
-            backoff = FIRST_BACKOFF * 2**attempt * random.uniform(0.5, 1.5)
-            await asyncio.sleep(min(exchange.retry_after or backoff, MAX_BACKOFF))
-        return exchange
 
 
 def estimate(traffic: Traffic, answers: Answers, limit: int | None) -> tuple[Cost, Cost]:
@@ -82,7 +59,11 @@ def estimate(traffic: Traffic, answers: Answers, limit: int | None) -> tuple[Cos
 
 
 async def replay(
-    traffic: Traffic, senders: Sequence[Sender], pace: Pace, limit: int | None, advance: Callable[[], None]
+    traffic: Traffic,
+    senders: Sequence[Sender],
+    concurrency: int,
+    limit: int | None,
+    advance: Callable[[], None],
 ) -> None:
     """Endpoints move through the file together, so an interrupted run still has pairs to compare."""
     in_flight: dict[asyncio.Task[None], tuple[Sender, int]] = {}
@@ -90,7 +71,7 @@ async def replay(
     def has_room(sender: Sender, size: int) -> bool:
         own = sum(owner is sender for owner, _ in in_flight.values())
         held = sum(size for _, size in in_flight.values())
-        return own < pace.concurrency and held + size <= MAX_BYTES_IN_FLIGHT
+        return own < concurrency and held + size <= MAX_BYTES_IN_FLIGHT
 
     async def collect() -> None:
         done, _ = await asyncio.wait(in_flight, return_when=asyncio.FIRST_COMPLETED)
@@ -104,10 +85,8 @@ async def replay(
             while not has_room(sender, entry.size):
                 await collect()
             if not sender.gave_up:
-                in_flight[asyncio.create_task(sender.send(entry, traffic.request(entry)))] = (
-                    sender,
-                    entry.size,
-                )
+                task = asyncio.create_task(sender.send(entry, traffic.request(entry)))
+                in_flight[task] = sender, entry.size
         while in_flight:
             await collect()
     finally:

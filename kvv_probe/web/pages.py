@@ -8,8 +8,8 @@ from contextlib import suppress
 from aiohttp import hdrs, web
 from aiohttp.typedefs import Handler
 
-from kvv_probe.alerts.cause import CauseName, stored_cause
-from kvv_probe.alerts.page import alert_name
+from kvv_probe.alerts.cause import stored_cause
+from kvv_probe.alerts.page import runbook_section
 from kvv_probe.daemon.fleet import Fleet
 from kvv_probe.daemon.status import EndpointStatus, Health
 from kvv_probe.drift.incident import Incident
@@ -106,7 +106,7 @@ async def incident(request: web.Request) -> web.Response:
         "incident",
         incident=found,
         cause=cause,
-        runbook_section=alert_name(found.kind).lower() if cause.name is CauseName.UNKNOWN else cause.name,
+        runbook_section=runbook_section(found, cause),
         contrasts=await store.run(lambda db: [contrast(db, each) for each in varied]),
         other_failures=[each for each in failures if each not in varied],
     )

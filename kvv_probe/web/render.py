@@ -9,7 +9,7 @@ from aiohttp import web
 
 from kvv_probe import __version__
 from kvv_probe.alerts.page import headline
-from kvv_probe.alerts.text import date_and_time
+from kvv_probe.alerts.text import date_and_time, percent
 from kvv_probe.daemon.status import Health
 from kvv_probe.vocabulary import PAGING_SIGNALS, Signal
 from kvv_probe.web import exchanges
@@ -28,13 +28,6 @@ def render(request: web.Request, template: str, /, *, http_status: int = 200, **
     )
     body = html.encode(errors="backslashreplace")
     return web.Response(body=body, status=http_status, content_type="text/html", charset="utf-8")
-
-
-def _percent(share: float | None) -> str:
-    """Nothing short of all is rounded to 100%."""
-    if share is None:
-        return "–"
-    return f"{min(share, 0.999):.1%}" if 0.99 < share < 1 else f"{share:.0%}"
 
 
 def _duration(seconds: float) -> str:
@@ -64,7 +57,7 @@ _TEMPLATES.globals |= {
     "columns": (*PAGING_SIGNALS[:4], Signal.AVAILABILITY),
 }
 _TEMPLATES.filters |= {
-    "percent": _percent,
+    "percent": percent,
     "duration": _duration,
     "endpoint_path": _endpoint_path,
     "date_and_time": date_and_time,

@@ -76,8 +76,8 @@ def test_a_run_uses_the_published_settings_and_counts_each_kind_of_wrong(bench):
 def test_a_dry_run_prices_the_work_and_sends_nothing(bench):
     bench.configure(prices={"input": 0, "output": 10})
     output = bench("aime", "--dry-run", "--limit", 5, "--max-tokens", 40_000)
-    assert f"({5 * BENCHMARKS['aime'].typical_tokens / 10**5:.2f} at its prices)" in output
-    assert "(2.00 at its prices) if every reply reaches the cap" in output
+    assert f"(cost {5 * BENCHMARKS['aime'].typical_tokens / 10**5:.2f})" in output
+    assert "(cost 2.00) if every reply reaches its cap" in output
     assert (bench.asked, bench.scores) == ([], {})
 
 
@@ -193,6 +193,7 @@ def test_an_imported_job_is_placed_against_the_published_scores(bench):
         (["aime", "--import", "job"], "--import is for deepswe"),
         (["swebench", "--import", "nowhere.json"], "nowhere.json: No such file"),
         (["swebench", "--import", "report.json", "--limit", 3], "--limit does not go with --import"),
+        (["swebench", "--import", "report.json", "--max-tokens", 3], "--max-tokens does not go with"),
         (["beam"], "beam needs a judge"),
         (["ocrbench", "--data", "nowhere"], "hf download echo840/OCRBench"),
         (["aime", "--endpoint", "hots"], "did you mean host?"),

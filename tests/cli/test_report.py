@@ -108,7 +108,7 @@ async def test_the_command_sends_the_very_request_with_secrets_from_the_environm
 def test_a_providers_text_is_not_markdown(regressed):
     settings = load_settings(regressed[0])
     with opened(settings.state_dir) as db:
-        found = ticket.gather(db, settings, incidents.latest(db, 1)[0])
+        found = ticket.gather(db, incidents.latest(db, 1)[0], settings.endpoints[0])
     first = found.failures[0]
     exchange = replace(first.exchanges[0], raw=HOSTILE, request_ids={"x-request-id": HOSTILE})
     failure = replace(first, findings=[(first.findings[0][0], HOSTILE, HOSTILE)], exchanges=[exchange])
@@ -141,3 +141,10 @@ def test_bad_usage(regressed, tmp_path):
         result = report(config, *words)
         assert result.exit_code == 2
         assert problem in result.output
+
+
+def test_an_endpoint_that_the_daemon_has_yet_to_watch_has_no_incidents(tmp_path):
+    config = write_config(tmp_path, [endpoint(name="new")])
+    with opened(tmp_path / "state", create=True):
+        pass  # As `bench` leaves it.
+    assert report(config, "--endpoint", "new").output.endswith("# Recent incidents\n\nNone.\n")

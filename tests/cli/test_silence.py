@@ -34,7 +34,7 @@ def test_a_silence_is_stored_listed_and_lifted(tmp_path, silence):
     [
         ("together", "give one of"),
         ("--for 1h --lift", "give one of"),
-        ("--for soon", "--for: 'soon' is not a duration"),
+        ("--for soon", "'--for': 'soon' is not a duration"),
         ("togther --for 1h", "did you mean together"),
         ("together --lift", "no silence of its own"),
     ],

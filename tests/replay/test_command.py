@@ -10,7 +10,6 @@ import pytest
 from click.testing import CliRunner
 
 from kvv_probe.cli import main
-from kvv_probe.replay import run
 from kvv_probe.replay.results import claim, folder_of
 from kvv_probe.simulator import Simulator
 from kvv_probe.store import database, scores
@@ -24,7 +23,7 @@ RESULTS = OUTPUT / "host" / "results.jsonl"
 @pytest.fixture(autouse=True)
 def _scratch(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(run, "FIRST_BACKOFF", 0)
+    monkeypatch.setattr("kvv_probe.benchmarks.run.FIRST_RETRY_WAIT", 0)
 
 
 @pytest.fixture
@@ -129,7 +128,7 @@ def test_scores_join_the_benchmark_history_once(host):
 
 def test_an_unusable_state_folder_does_not_cost_the_report(host):
     Path("kvv-state").touch()
-    assert "Not added to the benchmark history" in replay()
+    assert "not added to the benchmark history" in replay()
     assert report()["answered"] == 3
 
 

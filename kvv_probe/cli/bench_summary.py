@@ -2,11 +2,13 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 from kvv_probe.benchmarks.run import Run
 from kvv_probe.benchmarks.score import MIN_ITEMS_TO_PLACE, Score, band, published_scores
 from kvv_probe.catalog.target import Target
-from kvv_probe.cli.common import console, errors, printable
+from kvv_probe.cli.common import say, warn
+from kvv_probe.cli.spending import describe_estimate
 from kvv_probe.config.benchmarks import GENERATED
 from kvv_probe.runner.sweep import Sweep
 from kvv_probe.vocabulary import Verdict
@@ -14,14 +16,11 @@ from kvv_probe.vocabulary import Verdict
 MOST_WARNINGS = 20
 
 
-def say(line: str) -> None:
-    console.print(printable(line), soft_wrap=True)
-
-
-def warn(problems: Sequence[str]) -> None:
-    more = [f"and {len(problems) - MOST_WARNINGS} more"] if problems[MOST_WARNINGS:] else []
-    for problem in (*problems[:MOST_WARNINGS], *more):
-        errors.print(printable(f"Warning: {problem}"), style="yellow", soft_wrap=True)
+def show_problems(problems: Sequence[str]) -> None:
+    for problem in problems[:MOST_WARNINGS]:
+        warn(problem)
+    if rest := problems[MOST_WARNINGS:]:
+        warn(f"and {len(rest)} more")
 
 
 def show_estimate(run: Run) -> None:
@@ -30,17 +29,9 @@ def show_estimate(run: Run) -> None:
     if not cost.requests:
         say("This run is finished; --restart makes a new one.")
         return
-    prices = examiner.target.endpoint.prices
-
-    def amount(completion: float) -> str:
-        money = f" ({prices.cost(cost.prompt_tokens, completion):,.2f} at its prices)" if prices else ""
-        return f"{cost.prompt_tokens + completion:,.0f} tokens{money}"
-
-    judge = ", and the judge's" if examiner.send_to_judge else ""
-    say(
-        f"Estimate: about {amount(cost.completion_tokens)}, or "
-        f"{amount(cost.requests * examiner.max_tokens)} if every reply reaches the cap{judge}."
-    )
+    at_cap = replace(cost, completion_tokens=cost.requests * examiner.max_tokens)
+    judge = "; the judge's come on top" if examiner.send_to_judge else ""
+    say(f"Estimate: {describe_estimate(cost, at_cap, examiner.target.endpoint.prices)}{judge}.")
 
 
 def show_preflight(sweep: Sweep) -> None:
@@ -48,7 +39,7 @@ def show_preflight(sweep: Sweep) -> None:
     if reasons := Counter(result.reason for result in tried if result.reason):
         counts = ", ".join(f"{count} {reason}" for reason, count in reasons.most_common())
         advice = "The score may show that rather than the model; `kvv-probe check` says more"
-        warn([f"pre-flight is failing: {reasons.total()} of {len(tried)} probes ({counts}). {advice}"])
+        warn(f"pre-flight is failing: {reasons.total()} of {len(tried)} probes ({counts}). {advice}")
 
 
 def show_score(benchmark: str, target: Target, score: Score) -> None:
@@ -71,5 +62,6 @@ def show_score(benchmark: str, target: Target, score: Score) -> None:
 
 def show_unfinished(run: Run) -> None:
     if left := len(run.waiting):
-        last = [f"{len(run.failures)} got no reply; the last: {run.failures[-1]}"] if run.failures else []
-        warn([*last, f"{left:,} answers are left, and in no score; run again to resume, without --restart"])
+        if run.failures:
+            warn(f"{len(run.failures)} got no reply; the last: {run.failures[-1]}")
+        warn(f"{left:,} answers are left, and in no score; run again to resume, without --restart")

@@ -8,9 +8,10 @@ from typing import NamedTuple
 from rich.table import Table
 
 from kvv_probe.catalog.target import Target
-from kvv_probe.cli.common import console, errors, printable
+from kvv_probe.cli.common import console, printable, say, warn
+from kvv_probe.cli.spending import describe_estimate
 from kvv_probe.replay.comparison import Comparison, Figure, Standing
-from kvv_probe.replay.run import PATIENCE
+from kvv_probe.replay.run import GIVE_UP_AFTER
 from kvv_probe.replay.traffic import Traffic
 from kvv_probe.runner.estimate import Cost
 from kvv_probe.runner.result import Trigger
@@ -28,7 +29,9 @@ FIGURES = {
 }
 
 
-class Column(NamedTuple):
+class Outcome(NamedTuple):
+    """How one endpoint came out."""
+
     name: str
     seen: Comparison
     pass_mark: float | None
@@ -45,19 +48,15 @@ class Column(NamedTuple):
         return f1.against(self.pass_mark) if f1 and self.pass_mark is not None else None
 
 
-def exit_code(columns: Sequence[Column]) -> int:
-    if any(column.standing == "below" for column in columns):
+def exit_code(outcomes: Sequence[Outcome]) -> int:
+    if any(outcome.standing == "below" for outcome in outcomes):
         return 1
-    return 3 if any(column.unanswered for column in columns) else 0
-
-
-def warn(problem: str) -> None:
-    errors.print(printable(problem), soft_wrap=True)
+    return 3 if any(outcome.unanswered for outcome in outcomes) else 0
 
 
 def show_traffic(traffic: Traffic) -> None:
     skipped = f"; unusable lines skipped: {traffic.malformed:,}" if traffic.malformed else ""
-    _say(f"{traffic.path}: {traffic.count:,} requests{skipped}")
+    say(f"{traffic.path}: {traffic.count:,} requests{skipped}")
 
 
 def quote(name: str, line: int, note: str) -> None:
@@ -65,37 +64,30 @@ def quote(name: str, line: int, note: str) -> None:
 
 
 def show_estimate(target: Target, typical: Cost, at_cap: Cost) -> None:
-    def spend(cost: Cost) -> str:
-        prices = target.endpoint.prices
-        money = f" (cost {prices.cost(cost.prompt_tokens, cost.completion_tokens):,.2f})" if prices else ""
-        return f"{cost.tokens:,.0f} tokens{money}"
-
     for warning in target.warnings:
         warn(warning)
-    costs = f", about {spend(typical)}, or {spend(at_cap)} if every reply reaches its cap"
-    _say(f"{target.name}: {typical.requests:,.0f} to send{costs if typical.requests else ''}")
+    costs = f", {describe_estimate(typical, at_cap, target.endpoint.prices)}"
+    say(f"{target.name}: {typical.requests:,.0f} to send{costs if typical.requests else ''}")
 
 
-def show(columns: Sequence[Column], reference: str | None, output: Path) -> None:
-    for column in columns:
-        role = " (reference)" if column.name == reference else ""
-        _say(f"\n{column.name}{role}: {column.seen.finishes.total():,} answered", style="bold")
-        if any(column.figures.values()):
-            console.print(_table(column))
-        compared = reference not in (None, column.name)
-        for note in [*(_comparison_notes(column) if compared else ()), *_notes(column)]:
-            _say(f"  {note}")
-    _say("")
+def show(outcomes: Sequence[Outcome], reference: str | None, output: Path) -> None:
+    for outcome in outcomes:
+        role = " (reference)" if outcome.name == reference else ""
+        say(f"\n{outcome.name}{role}: {outcome.seen.finishes.total():,} answered", style="bold")
+        if any(outcome.figures.values()):
+            console.print(_table(outcome))
+        compared = reference not in (None, outcome.name)
+        for note in [*(_comparison_notes(outcome) if compared else ()), *_notes(outcome)]:
+            say(f"  {note}")
+    say("")
     if not reference:
-        _say("For trigger F1 and prompt tokens, pass --reference NAME or --reference-results FILE.")
-    if any(column.unanswered for column in columns):
-        _say(
-            "Run the command again to send what is unanswered. With --quote, it shows the endpoint's errors."
-        )
-    _say(f"Results are in {output}")
+        say("For trigger F1 and prompt tokens, pass --reference NAME or --reference-results FILE.")
+    if any(outcome.unanswered for outcome in outcomes):
+        say("Run the command again to send what is unanswered. With --quote, it shows the endpoint's errors.")
+    say(f"Results are in {output}")
 
 
-def as_json(columns: Sequence[Column], reference: str | None, traffic: Traffic) -> Json:
+def as_json(outcomes: Sequence[Outcome], reference: str | None, traffic: Traffic) -> Json:
     return {
         "traffic": {
             "path": printable(str(traffic.path)),
@@ -104,27 +96,27 @@ def as_json(columns: Sequence[Column], reference: str | None, traffic: Traffic) 
         },
         "reference": reference and printable(reference),
         "endpoints": {
-            column.name: {
-                "answered": column.seen.finishes.total(),
-                "unanswered": column.unanswered,
-                **{key: figure and figure._asdict() for key, figure in column.figures.items()},
-                "pass_mark": column.pass_mark,
-                "standing": column.standing,
-                "triggers": {each: column.seen.triggers[each] for each in Trigger},
-                "finish_reasons": column.seen.finishes,
-                "faults": column.seen.faults,
-                "failures": column.seen.failures,
+            outcome.name: {
+                "answered": outcome.seen.finishes.total(),
+                "unanswered": outcome.unanswered,
+                **{key: figure and figure._asdict() for key, figure in outcome.figures.items()},
+                "pass_mark": outcome.pass_mark,
+                "standing": outcome.standing,
+                "triggers": {each: outcome.seen.triggers[each] for each in Trigger},
+                "finish_reasons": outcome.seen.finishes,
+                "faults": outcome.seen.faults,
+                "failures": outcome.seen.failures,
             }
-            for column in columns
+            for outcome in outcomes
         },
     }
 
 
-def _table(column: Column) -> Table:
+def _table(outcome: Outcome) -> Table:
     table = Table("", box=None, padding=(0, 0, 0, 2))
     for heading in ("value", "95% interval", "of"):
         table.add_column(heading, justify="right")
-    for key, figure in column.figures.items():
+    for key, figure in outcome.figures.items():
         if figure:
             style = "+.2f" if key == "prompt_token_difference" else ".2%"
             interval = f"{figure.low:{style}} to {figure.high:{style}}"
@@ -132,10 +124,10 @@ def _table(column: Column) -> Table:
     return table
 
 
-def _comparison_notes(column: Column) -> list[str]:
-    seen, notes = column.seen, []
-    if column.standing:
-        notes.append(f"Trigger F1 against the pass mark of {column.pass_mark:.0%}: {column.standing}")
+def _comparison_notes(outcome: Outcome) -> list[str]:
+    seen, notes = outcome.seen, []
+    if outcome.standing:
+        notes.append(f"Trigger F1 against the pass mark of {outcome.pass_mark:.0%}: {outcome.standing}")
     elif seen.trigger_f1:
         notes.append("The profile has no pass mark for trigger F1; --pass-mark sets one")
     elif seen.triggers:
@@ -145,8 +137,8 @@ def _comparison_notes(column: Column) -> list[str]:
     return notes
 
 
-def _notes(column: Column) -> list[str]:
-    seen, notes = column.seen, []
+def _notes(outcome: Outcome) -> list[str]:
+    seen, notes = outcome.seen, []
     faults = seen.faults.copy()
     if unusable := faults.pop(Reason.CHECK_CRASHED, 0):
         line = seen.first_lines[Reason.CHECK_CRASHED]
@@ -157,10 +149,10 @@ def _notes(column: Column) -> list[str]:
         notes.append(f"Cut by the token cap, which counts as no call: {cut:,}")
     if seen.failures:
         notes.append(f"Failed: {_counted(seen.failures, seen)}")
-    if column.gave_up:
-        notes.append(f"Gave up after {PATIENCE} failures in a row: {column.gave_up.meaning}")
-    if column.unanswered:
-        notes.append(f"Unanswered: {column.unanswered:,}")
+    if outcome.gave_up:
+        notes.append(f"Gave up after {GIVE_UP_AFTER} failures in a row: {outcome.gave_up.meaning}")
+    if outcome.unanswered:
+        notes.append(f"Unanswered: {outcome.unanswered:,}")
     return notes
 
 
@@ -169,7 +161,3 @@ def _counted(reasons: Counter[Reason], seen: Comparison) -> str:
         f"{reason} ({count:,}, first at line {seen.first_lines[reason]})"
         for reason, count in reasons.most_common()
     )
-
-
-def _say(text: str, style: str | None = None) -> None:
-    console.print(printable(text), style=style, soft_wrap=True)
