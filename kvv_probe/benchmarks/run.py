@@ -3,7 +3,6 @@
 import asyncio
 import hashlib
 import json
-import random
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -16,32 +15,12 @@ from kvv_probe.benchmarks.score import UNANSWERED, Marked, Score
 from kvv_probe.benchmarks.table import BENCHMARKS
 from kvv_probe.config.benchmarks import BenchmarkName
 from kvv_probe.runner.estimate import Cost
-from kvv_probe.runner.prober import Send
-from kvv_probe.vocabulary import Blame, Json
-from kvv_probe.wire.exchange import Exchange
+from kvv_probe.vocabulary import Blame
 
-FIRST_RETRY_WAIT = 1.0
-MAX_RETRY_WAIT = 120.0
 # This many items in a row without a reply mean that the rest would get none either.
 GIVE_UP_AFTER = 10
 
 Attempt = tuple[int, int]  # A position and an epoch.
-
-
-def retrying(send: Send, retries: int) -> Send:
-    """Outages are retried. A wrong reply stands, or retries would erase the faults we count."""
-
-    async def send_with_retries(request: Json) -> Exchange:
-        exchange = await send(request)
-        for retry in range(retries):
-            if not (exchange.trouble and exchange.trouble.blame is Blame.OUTAGE):
-                break
-            backoff = FIRST_RETRY_WAIT * 2**retry * random.uniform(0.5, 1.5)
-            await asyncio.sleep(min(exchange.retry_after or backoff, MAX_RETRY_WAIT))
-            exchange = await send(request)
-        return exchange
-
-    return send_with_retries
 
 
 def journal_path(state_dir: Path, examiner: Examiner, dataset: Dataset) -> Path:

@@ -12,7 +12,7 @@ import click
 from kvv_probe.benchmarks.dataset import open_dataset
 from kvv_probe.benchmarks.examiner import Examiner, judge_endpoint
 from kvv_probe.benchmarks.journal import open_journal
-from kvv_probe.benchmarks.run import Run, journal_path, retrying
+from kvv_probe.benchmarks.run import Run, journal_path
 from kvv_probe.catalog.format import Lane
 from kvv_probe.catalog.target import Target
 from kvv_probe.cli.bench_summary import (
@@ -29,6 +29,7 @@ from kvv_probe.config.benchmarks import BenchmarkName
 from kvv_probe.config.endpoint import Endpoint
 from kvv_probe.errors import InputError
 from kvv_probe.runner.prober import Send
+from kvv_probe.runner.retry import retrying
 from kvv_probe.runner.sweep import Sweep
 from kvv_probe.store import database, scores
 from kvv_probe.wire.client import Client, open_session

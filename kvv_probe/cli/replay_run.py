@@ -9,7 +9,6 @@ from pathlib import Path
 
 import aiohttp
 
-from kvv_probe.benchmarks.run import retrying
 from kvv_probe.catalog.catalog import load_catalog
 from kvv_probe.catalog.providers import expand_providers
 from kvv_probe.catalog.target import Target, resolve_targets
@@ -28,6 +27,7 @@ from kvv_probe.replay.reference import read_reference
 from kvv_probe.replay.results import RESULTS, claim, folder_of, open_results, saved_answers, write_json
 from kvv_probe.replay.run import Sender, estimate, replay
 from kvv_probe.replay.traffic import Traffic
+from kvv_probe.runner.retry import retrying
 from kvv_probe.store import database, scores
 from kvv_probe.wire.client import Client, open_session
 

@@ -9,7 +9,6 @@ from functools import partial
 
 from kvv_probe.benchmarks.dataset import open_dataset
 from kvv_probe.benchmarks.examiner import Examiner, NoReplyError, judge_endpoint
-from kvv_probe.benchmarks.run import retrying
 from kvv_probe.benchmarks.score import UNANSWERED, Marked
 from kvv_probe.catalog.target import Target
 from kvv_probe.config.benchmarks import BenchmarkName
@@ -17,6 +16,7 @@ from kvv_probe.config.endpoint import Budget, Endpoint
 from kvv_probe.daemon.watcher import Watcher, open_account
 from kvv_probe.errors import InputError
 from kvv_probe.runner.prober import Send
+from kvv_probe.runner.retry import retrying
 from kvv_probe.store import scores
 from kvv_probe.vocabulary import Json, Reason, Signal
 from kvv_probe.wire.client import Client

@@ -7,9 +7,9 @@ import time
 
 from kvv_probe.benchmarks.examiner import Examiner
 from kvv_probe.benchmarks.generated import rendered_text
-from kvv_probe.benchmarks.run import retrying
 from kvv_probe.benchmarks.score import Marked, Score
 from kvv_probe.config.benchmarks import BenchmarkName
+from kvv_probe.runner.retry import retrying
 from kvv_probe.wire.client import Client, open_session
 from tests.real.components import LlamaServer
 from tests.support.probing import make_target

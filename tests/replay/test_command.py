@@ -23,7 +23,7 @@ RESULTS = OUTPUT / "host" / "results.jsonl"
 @pytest.fixture(autouse=True)
 def _scratch(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("kvv_probe.benchmarks.run.FIRST_RETRY_WAIT", 0)
+    monkeypatch.setattr("kvv_probe.runner.retry.FIRST_RETRY_WAIT", 0)
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-from kvv_probe.benchmarks.run import retrying
+from kvv_probe.runner.retry import retrying
 from tests.runner.scripted import Scripted
 
 
