@@ -64,7 +64,8 @@ class LongContext(Section):
 
 
 class Endpoint(Section):
-    name: str = Field(pattern=r"^\w[\w.@:/ -]{0,99}$")
+    # With the length in the pattern, pydantic would compile it to 10 MB.
+    name: str = Field(pattern=r"^\w[\w.@:/ -]*$", max_length=100)
     """The `target` label of its metrics."""
     base_url: Url
     """The OpenAI-compatible root, usually ending in `/v1`."""

@@ -3,6 +3,7 @@
 import os
 import re
 from functools import cache
+from itertools import groupby
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -13,7 +14,10 @@ REDACTED = "[redacted]"
 # Shorter values, such as vLLM's customary "EMPTY", are no secret and would match ordinary words.
 MIN_SECRET_LENGTH = 8
 # Providers echo keys, in part or whole, and account ids in their errors.
-_KEY_SHAPES = r"\bsk-[A-Za-z0-9_*.-]{12,}|\b(?:ak|org)-[A-Za-z0-9*]{16,}"
+# Each looks back for its word boundary, since `re` skips quickly only to a literal first character.
+_KEY_SHAPES = (
+    r"sk-(?<!\w...)[A-Za-z0-9_*.-]{12,}|ak-(?<!\w...)[A-Za-z0-9*]{16,}|org-(?<!\w....)[A-Za-z0-9*]{16,}"
+)
 # A key pasted where its variable's name belongs.
 _PASTED_KEY = re.compile(r"(?=\w*[a-z])(?=\w*\d)\w*[A-Za-z0-9]{20}")
 
@@ -32,7 +36,18 @@ def remember(secret: str) -> str:
 
 @cache
 def _pattern() -> re.Pattern[str]:
-    return re.compile("|".join([*map(re.escape, sorted(_known, key=len, reverse=True)), _KEY_SHAPES]))
+    return re.compile("|".join([*_branches(list(_known)), _KEY_SHAPES]))
+
+
+def _branches(texts: list[str]) -> list[str]:
+    """Common beginnings are matched once, so a thousand keys cost little more than one. The longest wins."""
+    branches = []
+    for _, group in groupby(sorted(texts, reverse=True), key=lambda text: text[:1]):
+        alike = list(group)
+        stem = os.path.commonprefix(alike)  # noqa: RUF071 - By character is what we want.
+        rests = _branches([text.removeprefix(stem) for text in alike]) if len(alike) > 1 else []
+        branches.append(re.escape(stem) + (f"(?:{'|'.join(rests)})" if rests else ""))
+    return branches
 
 
 def redact(value: Value) -> Value:

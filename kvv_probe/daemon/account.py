@@ -3,6 +3,7 @@
 import time
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import replace
+from sqlite3 import Connection
 
 from pydantic import TypeAdapter
 
@@ -32,28 +33,42 @@ class Account:
 
     def adopt(self, budget: Budget, prices: Prices | None) -> None:
         self.wallet.budget, self.wallet.prices = budget, prices
+        self.wallet.advance(time.time())
+        self.save(ahead=WRITTEN_AHEAD)
 
     async def pay_for(self, body: Json, send: Callable[[], Awaitable[Exchange]], *, paced: bool) -> Exchange:
         """Sends only if the worst case fits under the cap. If cancelled, all of that stays charged."""
         reserved = worst_case(body)
         if not self.wallet.reserve(reserved, time.time()):
             return Exchange(body, trouble=Reason.OUT_OF_BUDGET, detail="today's budget is spent")
-        spend, written = self.wallet.spend, self._written
-        if spend.day != written.day or spend.tokens > written.tokens or spend.cost > written.cost:
+        if not self._is_written(ahead=0):
             self.save(ahead=WRITTEN_AHEAD)
             await self._store.flush()
         exchange = await send()
         self.wallet.settle(reserved, exchange.tokens, paced=paced)
+        if not self._is_written(ahead=WRITTEN_AHEAD / 2):
+            self.save(ahead=WRITTEN_AHEAD)  # In good time, so that the next request need not wait.
         return exchange
 
     def save(self, ahead: float = 0) -> None:
+        spend = self._spend_plus(ahead)
+
+        def write(db: Connection) -> None:
+            state.put(db, self._owner, self._key, _SPEND.dump_json(spend))
+            self._written = spend
+
+        self._store.later((self._owner, self._key), write)
+
+    def _is_written(self, ahead: float) -> bool:
+        spend, written, budget = self._spend_plus(ahead), self._written, self.wallet.budget
+        tokens_fit = not budget.token_cap or spend.tokens <= written.tokens
+        return (
+            spend.day == written.day
+            and tokens_fit
+            and (not budget.cost_per_day or spend.cost <= written.cost)
+        )
+
+    def _spend_plus(self, share: float) -> Spend:
         spend, budget = self.wallet.spend, self.wallet.budget
-        # A measure with no cap needs only to be about right.
-        tokens = spend.tokens + ahead * (budget.token_cap or 10 * spend.tokens)
-        self._written = replace(
-            spend, tokens=tokens, cost=spend.cost + ahead * (budget.cost_per_day or 10 * spend.cost)
-        )
-        document = _SPEND.dump_json(self._written)
-        self._store.later(
-            (self._owner, self._key), lambda db: state.put(db, self._owner, self._key, document)
-        )
+        tokens, cost = share * (budget.token_cap or 0), share * (budget.cost_per_day or 0)
+        return replace(spend, tokens=spend.tokens + tokens, cost=spend.cost + cost)

@@ -41,7 +41,7 @@ class Wallet:
         return self.used(now) + self.share_of((TEMPLATE_TOKENS, DEFAULT_MAX_TOKENS)) > 1
 
     def allows_routine(self, now: float) -> bool:
-        self._advance(now)
+        self.advance(now)
         return self.spend.allowance > 0
 
     def allows_extra(self, now: float) -> bool:
@@ -49,7 +49,7 @@ class Wallet:
 
     def reserve(self, tokens: tuple[float, float], now: float) -> bool:
         """Sets prompt and completion tokens aside, if they fit under the cap."""
-        self._advance(now)
+        self.advance(now)
         if self._share(self.spend.tokens + sum(tokens), self.spend.cost + self._cost(tokens)) > 1:
             return False
         self._add(tokens, +1)
@@ -66,7 +66,7 @@ class Wallet:
         self.spend.tokens = max(0, self.spend.tokens + sign * sum(tokens))
         self.spend.cost = max(0, self.spend.cost + sign * self._cost(tokens))
 
-    def _advance(self, now: float) -> None:
+    def advance(self, now: float) -> None:
         spend = self.spend
         if (
             now // DAY != spend.day and not 0 < spend.day - now // DAY <= 1

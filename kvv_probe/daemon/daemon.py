@@ -25,7 +25,7 @@ from kvv_probe.telemetry.traces import Tracing
 from kvv_probe.wire.client import open_session
 
 # With the outbox's and the tracer's own short waits, this keeps shutdown under 10 s.
-DRAIN_SECONDS = 4
+DRAIN_SECONDS = 3
 RELIST_EVERY_INTERVALS = 60
 TRIM_EVERY_BEATS = 30
 LOOK_AT_FILES_EVERY_BEATS = 3

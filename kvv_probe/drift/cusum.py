@@ -33,7 +33,7 @@ class Hypothesis(NamedTuple):
         return cls(on_bad, on_good, math.log(max(quiet_observations * min(divergence, 1), 100)))
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=256)
 def worsenings(ceiling: float, drops: tuple[float, ...], quiet_observations: float) -> tuple[Hypothesis, ...]:
     """One hypothesis for each share of the good observations that a fault might spoil."""
     share = quiet_observations * len(drops)

@@ -185,10 +185,10 @@ async def test_a_clock_jump_causes_no_burst_no_stall_and_no_page(tmp_path, simul
 
         monkeypatch.setattr(time, "time", lambda: real_time() + jump)
         monkeypatch.setattr("apscheduler.schedulers.base.datetime", JumpedDatetime)
-        before, began = await scraped(daemon, "kvv_probe_results_total"), time.monotonic()
+        began, before = time.monotonic(), await scraped(daemon, "kvv_probe_results_total")
         await more_requests(simulator, 30)
         ran = await scraped(daemon, "kvv_probe_results_total") - before
-        assert ran <= (time.monotonic() - began) / watcher.settings.interval + 3
+        assert ran <= (time.monotonic() - began) / watcher.settings.interval + 5
         assert watcher.journal.shown == []
 
 

@@ -38,7 +38,8 @@ def _arguments_cumulative(wire: Wire) -> None:
 def _arguments_repeated(wire: Wire) -> None:
     for index in {call["index"] for call in wire.calls()}:
         functions = [call["function"] for call in wire.calls() if call["index"] == index]
-        functions[-1]["arguments"] += "".join(function["arguments"] for function in functions)
+        whole = "".join(function.get("arguments", "") for function in functions)
+        functions[-1]["arguments"] = functions[-1].get("arguments", "") + whole
 
 
 def _shared_index(wire: Wire) -> None:
