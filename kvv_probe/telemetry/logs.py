@@ -29,7 +29,8 @@ def configure_logs(level: str = "info", *, as_json: bool | None = None) -> None:
         logger_factory=lambda *_: _Stderr(),
     )
     # Libraries log through the standard library; their warnings take the same path.
-    handler = logging.StreamHandler()
+    handler = logging.StreamHandler(_Stderr())
+    handler.terminator = ""
     wrapped = [structlog.stdlib.ProcessorFormatter.remove_processors_meta, renderer]
     handler.setFormatter(
         structlog.stdlib.ProcessorFormatter(processors=wrapped, foreign_pre_chain=processors)

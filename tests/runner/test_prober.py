@@ -17,7 +17,11 @@ LOOP = {
     ],
 }
 CALLS = says(
-    "", calls=(ToolCall("1", "g", "{}"), ToolCall("2", "f", "")), finish_reason="tool_calls", reasoning="hm"
+    "",
+    calls=(ToolCall("1", "g", "{}"), ToolCall("2", "f", "")),
+    finish_reason="tool_calls",
+    reasoning="hm",
+    reasoning_field="reasoning_content",
 )
 
 
@@ -100,7 +104,13 @@ async def test_a_bug_in_a_check_is_inconclusive(run, monkeypatch):
 
 
 async def test_reasoning_that_uses_the_cap_is_inconclusive(run):
-    cut = says("", reasoning="hm", finish_reason="length", usage=Usage(20, 2048, 2068))
+    cut = says(
+        "",
+        reasoning="hm",
+        reasoning_field="reasoning_content",
+        finish_reason="length",
+        usage=Usage(20, 2048, 2068),
+    )
     [result] = await run(SAY_HI, Scripted(cut))
     assert (result.reason, result.observations[Signal.REASONING_CAP]) == (Reason.REASONING_USED_CAP, False)
 
