@@ -1,14 +1,13 @@
 """One model at one URL, and how to reach it."""
 
-import re
-import ssl
 from enum import StrEnum, auto
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, JsonValue, PrivateAttr, field_validator, model_validator
+from pydantic import Field, JsonValue, field_validator, model_validator
 from yarl import URL
 
 from kvv_probe.config.benchmarks import BenchmarkSchedule
+from kvv_probe.config.connection import SECRET_NAME, Connection
 from kvv_probe.config.files import Section
 from kvv_probe.config.replay import ReplaySchedule
 from kvv_probe.config.secrets import read_secret, remember
@@ -16,7 +15,6 @@ from kvv_probe.config.values import Duration, FilePath, Share, Url
 from kvv_probe.vocabulary import WARNING_SIGNALS, Signal
 
 EVERY_PROVIDER = "*"
-_SECRET_HEADER = re.compile(r"auth|key|token|secret|cookie|password|signature", re.IGNORECASE)
 
 
 class ThinkMode(StrEnum):
@@ -63,7 +61,7 @@ class LongContext(Section):
     """How often the daemon tries each size."""
 
 
-class Endpoint(Section):
+class Endpoint(Connection):
     # With the length in the pattern, pydantic would compile it to 10 MB.
     name: str = Field(pattern=r"^\w[\w.@:/ -]*$", max_length=100)
     """The `target` label of its metrics."""
@@ -105,18 +103,8 @@ class Endpoint(Section):
     """Speak OpenRouter's extensions. Inferred from the host, or from `provider`."""
     provider: str | None = Field(default=None, min_length=1)
     """The OpenRouter provider slug to pin, or `"*"` for one endpoint per provider."""
-    headers: dict[str, str] = Field(default_factory=dict)
-    """Extra request headers."""
-    headers_env: dict[str, str] = Field(default_factory=dict)
-    """Extra secret headers: header name to variable name."""
     extra_body: dict[str, JsonValue] = Field(default_factory=dict)
     """Extra request fields. A probe's own fields win."""
-    ca_file: FilePath | None = None
-    """A PEM bundle to trust in place of the system's."""
-    proxy: Url | None = None
-    """An HTTP proxy. Proxy variables in the environment are not read."""
-
-    _secret_headers: dict[str, str] = PrivateAttr(default_factory=dict)
 
     @field_validator("base_url")
     @classmethod
@@ -125,18 +113,10 @@ class Endpoint(Section):
         if url.user or url.password:
             raise ValueError("keep credentials out of the URL; use api_key_env or headers_env")
         for name, secret in url.query.items():
-            if _SECRET_HEADER.search(name):
+            if SECRET_NAME.search(name):
                 remember(secret)
         path = url.path.rstrip("/").removesuffix("/chat/completions")
         return str(url.with_path(path).with_query(url.query))
-
-    @field_validator("headers", "headers_env")
-    @classmethod
-    def _valid_headers(cls, headers: dict[str, str]) -> dict[str, str]:
-        for name, value in headers.items():
-            if not (re.fullmatch(r"[\w-]+", name, re.ASCII) and value.isprintable()):
-                raise ValueError(f"{name!r} must be a plain header name with a one-line value")
-        return headers
 
     @field_validator("floors")
     @classmethod
@@ -148,27 +128,14 @@ class Endpoint(Section):
     @model_validator(mode="after")
     def _read_credentials(self) -> Self:
         if key := read_secret("api_key", self.api_key_env, self.api_key_file):
-            self._secret_headers["Authorization"] = f"Bearer {key}"
-        for name, variable in self.headers_env.items():
-            self._secret_headers[name] = read_secret("headers", variable, None) or ""
-        for name in self.secret_header_names & self.headers.keys():
-            remember(self.headers[name].rpartition(" ")[2])
-        if self.proxy:
-            remember(URL(self.proxy).password or "")
+            self._secret_headers.setdefault("Authorization", f"Bearer {key}")  # `headers_env` wins.
         return self
 
     @model_validator(mode="after")
     def _usable(self) -> Self:
         if self.budget.cost_per_day and not self.prices:
             raise ValueError("budget.cost_per_day needs prices: {input: ..., output: ...} per million tokens")
-        try:
-            self.tls_context()
-        except OSError as error:
-            raise ValueError(f"ca_file: {self.ca_file} is not a readable PEM bundle: {error}") from None
         return self
-
-    def tls_context(self) -> ssl.SSLContext | None:
-        return ssl.create_default_context(cafile=self.ca_file) if self.ca_file else None
 
     @property
     def host(self) -> str:
@@ -177,14 +144,6 @@ class Endpoint(Section):
     @property
     def is_openrouter(self) -> bool:
         return bool(self.gateway or self.provider) or self.host.split(".")[-2:] == ["openrouter", "ai"]
-
-    @property
-    def all_headers(self) -> dict[str, str]:
-        return self.headers | self._secret_headers
-
-    @property
-    def secret_header_names(self) -> set[str]:
-        return {*self._secret_headers, *filter(_SECRET_HEADER.search, self.headers)}
 
     def url(self, path: str) -> URL:
         base = URL(self.base_url)
