@@ -174,7 +174,7 @@ class Courier:
             self._save(page.id)
         if is_news:
             await self._mirror.commit()  # No page leaves ahead of its incident's commit.
-        sent = await attempt(self._session, *self._receiver.post(page))
+        sent = await attempt(self._session, self._receiver.connection, *self._receiver.post(page))
         self._meter.add(DELIVERIES, self._receiver.name, sent.outcome)
         log = self._log.bind(incident=page.id, about=page.event)
         if sent.outcome is Outcome.FAILED:

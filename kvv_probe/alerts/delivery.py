@@ -8,12 +8,13 @@ import aiohttp
 from aiohttp.http_exceptions import HttpProcessingError
 
 from kvv_probe.alerts.text import one_line
+from kvv_probe.config.connection import Connection
 from kvv_probe.telemetry.meter import Family, Meter
 from kvv_probe.wire.client import parse_retry_after
 
 TIMEOUT_SECONDS = 10
 KEPT_BYTES = 4096
-_TRY_AGAIN = (408, 425, 429)
+_TRY_AGAIN = (407, 408, 425, 429)  # 407 is the proxy's word, and not the receiver's.
 
 DELIVERIES = Family(
     "kvv_probe_deliveries_total",
@@ -41,13 +42,23 @@ class Attempt(NamedTuple):
     retry_after: float | None = None
 
 
-async def attempt(session: aiohttp.ClientSession, url: str, body: object = None) -> Attempt:
+async def attempt(
+    session: aiohttp.ClientSession, connection: Connection, url: str, body: object = None
+) -> Attempt:
     """A POST of the body, or else a GET. A redirect is not followed, as it would hand on the key."""
     method = "GET" if body is None else "POST"
     try:
         async with (
             asyncio.timeout(TIMEOUT_SECONDS),
-            session.request(method, url, json=body, allow_redirects=False) as response,
+            session.request(
+                method,
+                url,
+                json=body,
+                headers=connection.all_headers,
+                proxy=connection.proxy,
+                ssl=connection.tls_context() or True,
+                allow_redirects=False,
+            ) as response,
         ):
             if 200 <= response.status < 300:
                 return Attempt(Outcome.DELIVERED)

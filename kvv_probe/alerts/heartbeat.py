@@ -6,6 +6,7 @@ import aiohttp
 import structlog
 
 from kvv_probe.alerts.delivery import DELIVERIES, Outcome, attempt, start_at_zero
+from kvv_probe.config.alerting import Heartbeat
 from kvv_probe.telemetry.meter import Meter
 
 NAME = "heartbeat"
@@ -14,14 +15,14 @@ log = structlog.get_logger(receiver=NAME)
 
 
 async def beat(
-    session: aiohttp.ClientSession, meter: Meter, url: str, every: float, pulse: asyncio.Event
+    session: aiohttp.ClientSession, meter: Meter, switch: Heartbeat, every: float, pulse: asyncio.Event
 ) -> None:
     """Each call needs a new pulse, so a prober that is up but stuck falls silent too."""
     start_at_zero(meter, NAME)
     while True:
         await pulse.wait()
         pulse.clear()
-        sent = await attempt(session, url)
+        sent = await attempt(session, switch, switch.address)
         meter.add(DELIVERIES, NAME, sent.outcome)
         if sent.outcome is not Outcome.DELIVERED:
             log.warning("heartbeat failed", problem=sent.problem)

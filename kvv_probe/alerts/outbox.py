@@ -78,7 +78,7 @@ class Outbox:
         if switch := settings.alerting.heartbeat:
             every = switch.every or settings.interval
             self._heartbeat = asyncio.create_task(
-                heartbeat.beat(self._session, self._meter, switch.address, every, self._pulse)
+                heartbeat.beat(self._session, self._meter, switch, every, self._pulse)
             )
 
     def enqueue(self, news: News, monitor: Monitor | None, fleet: Sequence[Monitor]) -> None:

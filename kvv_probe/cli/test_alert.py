@@ -70,7 +70,7 @@ async def _try_all(chosen: list[Receiver], severity: Severity, hold: float) -> l
 
 
 async def _try(session: aiohttp.ClientSession, receiver: Receiver, page: Page, hold: float) -> Attempt:
-    sent = await attempt(session, *receiver.post(page))
+    sent = await attempt(session, receiver.connection, *receiver.post(page))
     if sent.outcome is not Outcome.DELIVERED:
         return sent
     await asyncio.sleep(hold)
@@ -78,5 +78,5 @@ async def _try(session: aiohttp.ClientSession, receiver: Receiver, page: Page, h
     closing = replace(page, event="closed", closed_at=ends_at)
     if not receiver.forgets:
         closing = replace(closing, summary="The test alert from kvv-probe is over.")
-    sent = await attempt(session, *receiver.post(closing))
+    sent = await attempt(session, receiver.connection, *receiver.post(closing))
     return sent._replace(problem=sent.problem and f"it took the alert, but not its resolve: {sent.problem}")

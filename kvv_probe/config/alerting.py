@@ -6,6 +6,7 @@ from typing import Self
 from pydantic import PrivateAttr, field_validator, model_validator
 from yarl import URL
 
+from kvv_probe.config.connection import Connection
 from kvv_probe.config.files import Section
 from kvv_probe.config.secrets import read_secret, remember
 from kvv_probe.config.values import Duration, FilePath, Url, check_url
@@ -14,7 +15,14 @@ from kvv_probe.vocabulary import Severity
 OWN_LABELS = ("alertname", "target", "severity", "incident")
 
 
-class PagerDuty(Section):
+def _refuse_two_logins(connection: Connection, url: str) -> None:
+    """The HTTP client would refuse each request, and so the first page."""
+    has_login = URL(url).user or URL(url).password
+    if has_login and "authorization" in map(str.lower, connection.all_headers):
+        raise ValueError("give a login in the URL or an Authorization header, not both")
+
+
+class PagerDuty(Connection):
     routing_key_env: str | None = None
     """The variable with the integration key of an Events API v2 service."""
     routing_key_file: FilePath | None = None
@@ -31,6 +39,7 @@ class PagerDuty(Section):
         if not (key := read_secret("routing_key", self.routing_key_env, self.routing_key_file)):
             raise ValueError("give routing_key_env or routing_key_file")
         self._routing_key = key
+        _refuse_two_logins(self, self.url)
         return self
 
     @property
@@ -38,7 +47,7 @@ class PagerDuty(Section):
         return self._routing_key
 
 
-class Alertmanager(Section):
+class Alertmanager(Connection):
     url: Url | None = None
     """Its root, such as `http://alertmanager:9093`."""
     urls: tuple[Url, ...] = ()
@@ -64,6 +73,7 @@ class Alertmanager(Section):
             raise ValueError("give either url or urls")
         for url in self.replicas:
             remember(URL(url).password or "")
+            _refuse_two_logins(self, url)
         return self
 
     @property
@@ -71,7 +81,7 @@ class Alertmanager(Section):
         return (self.url,) if self.url else self.urls
 
 
-class SecretUrl(Section):
+class SecretUrl(Connection):
     url_env: str | None = None
     """The variable with the URL, which is usually a secret."""
     url_file: FilePath | None = None
@@ -89,6 +99,7 @@ class SecretUrl(Section):
         # A bare host is no secret, and may be the start of an endpoint's URL.
         if URL(self._address).path_qs != "/":
             remember(self._address)
+        _refuse_two_logins(self, self._address)
         return self
 
     @property

@@ -25,6 +25,7 @@ class Connection(Section):
     """An HTTP proxy. Proxy variables in the environment are not read."""
 
     _secret_headers: dict[str, str] = PrivateAttr(default_factory=dict)
+    _tls: ssl.SSLContext | None = PrivateAttr(default=None)
 
     @field_validator("headers", "headers_env")
     @classmethod
@@ -40,20 +41,22 @@ class Connection(Section):
             self._secret_headers[name] = read_secret("headers", variable, None) or ""
         for name in self.secret_header_names & self.headers.keys():
             remember(self.headers[name].rpartition(" ")[2])
-        if self.proxy:
-            remember(URL(self.proxy).password or "")
+        if self.proxy and ((proxy := URL(self.proxy)).user or proxy.password):
+            remember(proxy.password or "")
+            remember(str(proxy))  # Errors quote it whole, where the password may be short or percent-encoded.
         return self
 
     @model_validator(mode="after")
-    def _readable_bundle(self) -> Self:
+    def _read_bundle(self) -> Self:
+        """Once, so that a config that was accepted outlives a bundle that breaks later."""
         try:
-            self.tls_context()
+            self._tls = ssl.create_default_context(cafile=self.ca_file) if self.ca_file else None
         except OSError as error:
             raise ValueError(f"ca_file: {self.ca_file} is not a readable PEM bundle: {error}") from None
         return self
 
     def tls_context(self) -> ssl.SSLContext | None:
-        return ssl.create_default_context(cafile=self.ca_file) if self.ca_file else None
+        return self._tls
 
     @property
     def all_headers(self) -> dict[str, str]:

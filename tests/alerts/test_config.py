@@ -24,6 +24,12 @@ def load(folder, **alerting):
         ({"alertmanager": {}}, "either url or urls"),
         ({"alertmanager": {"url": "http://a.example", "labels": {"my-team": "a"}}}, "no label name"),
         ({"alertmanager": {"url": "http://a.example", "labels": {"severity": "a"}}}, "sets the label"),
+        ({"slack": {"url": "http://a.example", "ca_file": "none.pem"}}, "not a readable PEM bundle"),
+        ({"heartbeat": {"url": "http://a.example", "proxy": "proxy:3128"}}, "proxy.*starts with http"),
+        ({"webhook": {"url": "http://a.example", "headers": {"X Y": "z"}}}, "plain header name"),
+        ({"pagerduty": {"headers_env": {"X-Key": "NOT_SET"}}}, "NOT_SET is not set"),
+        ({"alertmanager": {"url": "http://me:pw@a.example", "headers": {"authorization": "x"}}}, "not both"),
+        ({"webhook": {"url": "http://me:pw@a.example", "headers": {"Authorization": "x"}}}, "not both"),
     ],
 )
 def test_a_mistake_is_named_with_its_place(tmp_path, alerting, problem):

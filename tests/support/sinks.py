@@ -24,15 +24,17 @@ class Sink:
 
     path = "/hook"
 
-    def __init__(self):
-        self.events, self.paths, self.script = [], [], []
+    def __init__(self, tls=None):
+        self.events, self.paths, self.headers, self.script = [], [], [], []
         self.down, self.attempts = False, 0
         self.answering = threading.Event()
         self.answering.set()
         port = free_port()
-        self.url = f"http://127.0.0.1:{port}{self.path}"
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{port}{self.path}"
         self._server = ThreadingHTTPServer(("127.0.0.1", port), _Handler)
         self._server.sink = self
+        if tls:
+            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
 
     def __enter__(self):
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
@@ -117,6 +119,7 @@ def _check_event(path, event, size):
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        self.server.sink.headers.append(self.headers)
         status, headers, text = self.server.sink.answer(self.path, body)
         self.send_response(status)
         for name, value in {"Content-Length": len(text.encode()), **headers}.items():

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from kvv_probe.alerts.page import Page
+from kvv_probe.config.connection import Connection
 from kvv_probe.vocabulary import Json, Severity
 
 
@@ -14,6 +15,7 @@ class Post(NamedTuple):
 
 class Receiver(NamedTuple):
     name: str
+    connection: Connection
     min_severity: Severity
     post: Callable[[Page], Post]
     forgets: bool = False  # It drops an alert that is not sent again and again.
