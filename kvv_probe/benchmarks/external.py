@@ -37,7 +37,6 @@ class _Verifier(BaseModel):
 class _Trial(BaseModel):
     task_name: str
     verifier_result: _Verifier | None = None
-    exception_info: Any = None
 
 
 class _Report(BaseModel):
@@ -71,13 +70,14 @@ def _pier_job(file: Path) -> Imported:
             continue
         tasks.add(trial.task_name)
         given = trial.verifier_result and trial.verifier_result.rewards
-        if given and not trial.exception_info and 0 <= given.get("reward", -1) <= 1:
+        # Pier verifies and scores a trial even after its agent timed out or exited with an error.
+        if given and 0 <= given.get("reward", -1) <= 1:
             rewards.append(given["reward"])
     if not tasks:
         raise InputError(f"{file.parent}: holds no trial's {PIER_RESULT}; import the whole job folder")
     total = max(job.n_total_trials, len(rewards))
     if failed := total - len(rewards):
-        notes.append(f"{failed} of {total} trials errored, are missing or have no `reward`, and count as 0")
+        notes.append(f"{failed} of {total} trials are missing or ended with no `reward`, and count as 0")
     # Several attempts at one task do not narrow the interval.
     distinct = min(total, len(tasks) + failed)
     return _score(sum(rewards) / total, total, distinct, job.finished_at.timestamp(), failed), notes

@@ -5,7 +5,7 @@ import pytest
 from kvv_probe.benchmarks.external import read_results
 from kvv_probe.config.benchmarks import BenchmarkName
 from kvv_probe.errors import InputError
-from tests.benchmarks.rig import swebench_report, write_pier_job
+from tests.benchmarks.rig import swebench_report, write_lines, write_pier_job
 
 DEEPSWE, SWEBENCH = BenchmarkName.DEEPSWE, BenchmarkName.SWEBENCH
 
@@ -17,6 +17,19 @@ def test_errored_missing_and_malformed_trials_count_as_zero(tmp_path):
     assert (score.value, score.items, score.unparsed, score.at) == (0.25, 8, 5, 1790856000)
     assert "task-4__x/result.json: not valid JSON" in notes[0]
     assert read_results(DEEPSWE, job / "result.json")[0] == score
+
+
+@pytest.mark.parametrize("error", ["AgentTimeoutError", "NonZeroAgentExitCodeError"])
+def test_a_verified_trial_is_scored_whatever_befell_its_agent(tmp_path, error):
+    job = write_pier_job(tmp_path, [None, None])
+    for number, reward in enumerate([1, 0]):
+        trial = {
+            "verifier_result": {"rewards": {"reward": reward}},
+            "exception_info": {"exception_type": error},
+        }
+        write_lines(job / f"task-{number}__x/result.json", [trial | {"task_name": f"task-{number}"}])
+    score, notes = read_results(DEEPSWE, job)
+    assert (score.value, score.unparsed, notes) == (0.5, 0, [])
 
 
 def test_the_latest_job_of_a_folder_is_taken(tmp_path):
