@@ -21,6 +21,7 @@ from kvv_probe.wire.think import Thinking, thinking_fields
 
 PUBLISHED_SAMPLING = {"temperature": 1.0, "top_p": 0.95}
 JUDGE_MAX_TOKENS = 16_384
+JUDGE_TEMPERATURE = 0.3
 QUESTION_MARGIN = 5000
 # We have no tokenizer, so a chat that is refused is offered again at these shares of the room.
 ROOM_SHARES = (1, 0.9, 0.8, 0.65)
@@ -98,8 +99,13 @@ class Examiner:
         judge = self.target.endpoint.benchmarks.judge
         assert judge
         assert self.send_to_judge
-        request = {"messages": [{"role": "user", "content": prompt}], "max_tokens": JUDGE_MAX_TOKENS}
-        exchange = await self.send_to_judge(request | judge.extra_body)
+        request: Json = {"messages": [{"role": "user", "content": prompt}], "max_tokens": JUDGE_MAX_TOKENS}
+        request = request | {"temperature": JUDGE_TEMPERATURE} | judge.extra_body
+        unset = {key: value for key, value in request.items() if key != "temperature"}
+        exchange = await self.send_to_judge(unset if request["temperature"] is None else request)
+        # Some models, Kimi among them, fix their temperature and refuse ours.
+        if exchange.trouble is Reason.REQUEST_REJECTED and "temperature" not in judge.extra_body:
+            exchange = await self.send_to_judge(unset)
         if not exchange.reply:
             raise NoReplyError(exchange, "the judge")
         return exchange.reply.content
@@ -107,6 +113,7 @@ class Examiner:
 
 def judge_endpoint(judge: Judge) -> Endpoint:
     try:
-        return Endpoint(name="judge", **judge.model_dump())
+        # Each request brings `extra_body` itself, so that it can leave the temperature out.
+        return Endpoint(name="judge", **judge.model_dump(exclude={"extra_body"}))
     except ValidationError as error:
         raise InputError(f"benchmarks.judge: {problems(error)[0][1]}") from None

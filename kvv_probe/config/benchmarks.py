@@ -38,7 +38,7 @@ class Judge(Section):
     api_key_file: FilePath | None = None
     """The file that holds its key."""
     extra_body: dict[str, JsonValue] = Field(default_factory=dict)
-    """Extra request fields, such as `temperature`."""
+    """Extra request fields. `temperature` is 0.3 unless given here, and `null` leaves it out."""
     ca_file: FilePath | None = None
     """A PEM bundle to trust in place of the system's."""
     proxy: Url | None = None
@@ -79,9 +79,16 @@ class Command(Section):
 
 
 def _trigger(cron: str) -> Any:
+    from apscheduler.triggers.combining import OrTrigger
     from apscheduler.triggers.cron import CronTrigger
 
-    return CronTrigger.from_crontab(cron, timezone=UTC)
+    # Given both a day and a weekday, cron fires on either and APScheduler only on both.
+    match cron.split():
+        case [minute, hour, day, month, weekday] if not (day.startswith("*") or weekday.startswith("*")):
+            lines = [f"{minute} {hour} {day} {month} *", f"{minute} {hour} * {month} {weekday}"]
+        case _:
+            lines = [cron]
+    return OrTrigger([CronTrigger.from_crontab(line, timezone=UTC) for line in lines])
 
 
 class BenchmarkSchedule(Section):

@@ -170,6 +170,29 @@ def test_beam_fits_a_refused_chat_and_keeps_its_answer_while_the_judge_is_down(b
     assert bench.asked == []
 
 
+@pytest.mark.parametrize(
+    ("extra_body", "refuses", "sent", "exits"),
+    [
+        ({}, False, [0.3, 0.3], 0),
+        ({"temperature": 0}, False, [0, 0], 0),
+        ({}, True, [0.3, "none", 0.3, "none"], 0),
+        ({"temperature": None}, True, ["none", "none"], 0),
+        ({"temperature": 0.3}, True, [0.3], 3),
+    ],
+)
+def test_the_judges_temperature(bench, extra_body, refuses, sent, exits):
+    write_kvv_beam(bench.folder / "beam")
+    bench.provider.reply = lambda request: "Tom"
+    judge = Provider(lambda request: 400 if refuses and "temperature" in request else '{"score": 1}')
+    with serving(judge) as url:
+        bench.configure(
+            {"judge": {"base_url": url, "model": "judge", "extra_body": extra_body | {"seed": 7}}}
+        )
+        bench("beam", exits=exits)
+    assert [request.get("temperature", "none") for request in judge.requests] == sent
+    assert {request["seed"] for request in judge.requests} == {7}
+
+
 def test_a_key_that_the_endpoint_echoes_stays_out_of_the_answers(bench, monkeypatch):
     monkeypatch.setenv("BENCH_KEY", "a-very-secret-key")
     bench.configure(api_key_env="BENCH_KEY")

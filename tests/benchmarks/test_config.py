@@ -1,4 +1,4 @@
-from datetime import datetime
+from datetime import UTC, datetime
 
 import pytest
 from pydantic import ValidationError
@@ -31,3 +31,22 @@ def test_a_schedule_that_cannot_work_is_refused(written, message):
 def test_cron_is_in_utc_and_sunday_is_sunday():
     friday, sunday = (datetime.fromisoformat(f"2026-12-{day}T03:00Z").timestamp() for day in (25, 27))
     assert Command(**command("0 3 * * sun")).next_run(friday) == sunday
+
+
+@pytest.mark.parametrize(
+    ("cron", "days"),
+    [
+        ("0 3 1 * sun", ["12-27", "01-01", "01-03"]),
+        ("0 3 30 2 sun", ["02-07", "02-14", "02-21"]),
+        ("0 3 1 * *", ["01-01", "02-01", "03-01"]),
+        (
+            "0 3 */2 * sun",
+            ["12-27", "01-03", "01-17"],
+        ),  # To cron, a field that starts with * is no restriction.
+    ],
+)
+def test_cron_fires_on_either_the_day_or_the_weekday(cron, days):
+    at = datetime.fromisoformat("2026-12-25T03:00Z").timestamp()
+    for day in days:
+        at = Command(**command(cron)).next_run(at + 1)
+        assert f"{datetime.fromtimestamp(at, UTC):%m-%d %H:%M}" == f"{day} 03:00"
