@@ -5,10 +5,12 @@ import click
 
 from kvv_probe.cli.common import PATH, config_option
 from kvv_probe.cli.replay_run import Options, run_replay
-from kvv_probe.config.replay import DEFAULT_MAX_TOKENS, DEFAULT_TIMEOUT
+from kvv_probe.config.replay import DEFAULT_MAX_TOKENS, DEFAULT_TIMEOUT, check_extra_body
 from kvv_probe.config.settings import load_settings
 from kvv_probe.config.values import parse_duration
 from kvv_probe.errors import InputError
+from kvv_probe.vocabulary import Json
+from kvv_probe.wire import strict_json
 
 
 @click.command(context_settings={"show_default": True})
@@ -21,6 +23,9 @@ from kvv_probe.errors import InputError
 @click.option("--limit", type=click.IntRange(1, 10**9), help="Send only the first N requests.")
 @click.option(
     "--max-tokens", type=click.IntRange(1, 10**9), default=DEFAULT_MAX_TOKENS, help="The output cap."
+)
+@click.option(
+    "--extra-body", metavar="JSON", help="Fields that replace each request's own, such as temperature."
 )
 @click.option("--pass-mark", type=float, help="For trigger F1, such as 0.8, if not the profile's.")
 @click.option("--concurrency", type=click.IntRange(1, 64), default=4, help="Requests at once per endpoint.")
@@ -35,7 +40,7 @@ from kvv_probe.errors import InputError
 @click.option("--quote", is_flag=True, help="Print errors and faulty calls, which may hold private text.")
 @click.option("--restart", is_flag=True, help="Discard these endpoints' results, rather than resume.")
 @click.option("--dry-run", is_flag=True, help="Check the files and print the estimate. Send nothing.")
-def command(config: Path | None, **chosen: Any) -> None:
+def command(config: Path | None, extra_body: str | None, **chosen: Any) -> None:
     """Replay your own traffic, and compare with a reference.
 
     TRAFFIC has a chat request on each line: K2VV's samples.jsonl or results.jsonl, or an OpenAI batch
@@ -44,9 +49,24 @@ def command(config: Path | None, **chosen: Any) -> None:
     Exits 0 if every request was answered, 1 if a trigger F1 is clearly below the pass mark, 2 on bad
     usage or input, and 3 if neither holds.
     """
-    options = Options(**chosen)
+    options = Options(extra_body=_read_extra_body(extra_body, chosen["max_tokens"]), **chosen)
     if options.reference and options.reference_results:
         raise InputError("give --reference or --reference-results, not both")
     if not 0 <= (options.pass_mark or 0) <= 1:
         raise InputError("--pass-mark takes a share from 0 to 1, such as 0.8")
     raise SystemExit(run_replay(load_settings(config), options))
+
+
+def _read_extra_body(text: str | None, cap: int) -> Json:
+    expected = """--extra-body takes a JSON object, such as '{"temperature": 0.6}'"""
+    try:
+        fields = {} if text is None else strict_json.parse(text)
+    except ValueError as error:
+        raise InputError(f"{expected}: {error}") from None
+    if not isinstance(fields, dict):
+        raise InputError(expected)
+    try:
+        check_extra_body(fields, cap, "--max-tokens")
+    except ValueError as error:
+        raise InputError(f"--extra-body: {error}") from None
+    return fields

@@ -29,6 +29,7 @@ from kvv_probe.replay.run import Sender, estimate, replay
 from kvv_probe.replay.traffic import Traffic
 from kvv_probe.runner.retry import retrying
 from kvv_probe.store import database, scores
+from kvv_probe.vocabulary import Json
 from kvv_probe.wire.client import Client, open_session
 
 
@@ -41,6 +42,7 @@ class Options:
     output: Path
     limit: int | None
     max_tokens: int
+    extra_body: Json
     pass_mark: float | None
     concurrency: int
     retries: int
@@ -79,7 +81,9 @@ async def _run(settings: Settings, options: Options) -> list[Outcome]:
     reference_name = None if options.reference_results else options.reference or settings.reference
     async with open_session() as session:
         with ExitStack() as stack:
-            traffic = stack.enter_context(closing(Traffic(options.traffic, options.max_tokens, warn)))
+            traffic = stack.enter_context(
+                closing(Traffic(options.traffic, options.max_tokens, warn, options.extra_body))
+            )
             reference = None
             if path := options.reference_results:
                 reference = stack.enter_context(closing(read_reference(path, traffic, warn)))

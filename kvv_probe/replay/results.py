@@ -122,6 +122,7 @@ def _origin(target: Target, traffic: Traffic) -> Json:
         "extra_body": digest_of(endpoint.extra_body),
         "headers": digest_of(plain_headers),
         "--max-tokens": traffic.max_tokens,
+        "--extra-body": digest_of(traffic.extra_body) if traffic.extra_body else None,  # As if absent.
     }
 
 

@@ -32,7 +32,7 @@ class Sampler:
         stamps = [_stamp(path) for path in (file, saved) if path]
         if not self._traffic or stamps != self._stamps:
             self._close()
-            self._traffic = Traffic(file, self._schedule.max_tokens, self._warn)
+            self._traffic = Traffic(file, self._schedule.max_tokens, self._warn, self._schedule.extra_body)
             self._reference = read_reference(saved, self._traffic, self._warn) if saved else None
             self._stamps = stamps
         entry = self._traffic.nth(scattered(position, self._traffic.count))

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from kvv_probe.config.replay import DROPPED_FIELDS
 from kvv_probe.errors import InputError
 from kvv_probe.replay.lines import Line, LineError, open_lines, read_lines, scratch_database
 from kvv_probe.vocabulary import Json
@@ -15,8 +16,7 @@ from kvv_probe.wire.request import CAP_FIELDS, estimate_prompt_tokens, output_ca
 
 # A file that opens with this many unusable lines is the wrong file.
 MAX_OPENING_PROBLEMS = 100
-# Routing is the endpoint's to choose, and only the first choice of a reply is read.
-_DROPPED_FIELDS = {"model", "models", "provider", "route", "n", "stream_options", *CAP_FIELDS}
+_DROPPED_FIELDS = {*DROPPED_FIELDS, *CAP_FIELDS}
 
 Warn = Callable[[str], None]
 
@@ -45,8 +45,8 @@ CREATE INDEX by_custom_id ON requests (custom_id) WHERE custom_id IS NOT NULL;
 class Traffic:
     """The usable requests of one file. Each of the other lines is reported to `warn`."""
 
-    def __init__(self, path: Path, max_tokens: int, warn: Warn) -> None:
-        self.path, self.max_tokens = path, max_tokens
+    def __init__(self, path: Path, max_tokens: int, warn: Warn, extra_body: Json | None = None) -> None:
+        self.path, self.max_tokens, self.extra_body = path, max_tokens, extra_body or {}
         self.count = self.malformed = 0
         self._file = open_lines(path)
         self._db = scratch_database(_SCHEMA)
@@ -84,7 +84,10 @@ class Traffic:
         data = os.pread(self._file.fileno(), entry.size, entry.offset)
         if zlib.crc32(data) != entry.checksum:
             raise InputError(f"{self.path}:{entry.line}: changed while it was being replayed; use a copy")
-        return prepare(_unwrap(Line(entry.line, entry.offset, data).parse()), self.max_tokens)
+        return self._as_sent(Line(entry.line, entry.offset, data).parse())
+
+    def _as_sent(self, row: Json) -> Json:
+        return prepare(_overridden(_unwrap(row), self.extra_body), self.max_tokens)
 
     def _where(self, condition: str, *values: object) -> Iterator[Entry]:
         rows = self._db.execute(f"SELECT {_COLUMNS} FROM requests WHERE {condition} ORDER BY line", values)
@@ -114,7 +117,7 @@ class Traffic:
 
     def _add(self, line: Line) -> None:
         row = line.parse()
-        request = prepare(_unwrap(row), self.max_tokens)
+        request = self._as_sent(row)
         place = (line.number, line.offset, len(line.data), zlib.crc32(line.data))
         cost = (estimate_prompt_tokens(request), output_cap(request))
         custom_id = str(row["custom_id"]) if "custom_id" in row else None
@@ -140,6 +143,13 @@ def prepare(request: Json, max_tokens: int) -> Json:
         name: _cap(name, request[name], max_tokens) for name in CAP_FIELDS if request.get(name) is not None
     }
     return body | (caps or {"max_tokens": max_tokens})
+
+
+def _overridden(request: Json, fields: Json) -> Json:
+    """Each field is replaced whole, as in K2VV. A cap replaces the request's under either name."""
+    replaced = {*fields, *(CAP_FIELDS if fields.keys() & CAP_FIELDS else ())}
+    kept = {key: value for key, value in request.items() if key not in replaced}
+    return kept | {key: value for key, value in fields.items() if value is not None}
 
 
 def _cap(name: str, own: Any, max_tokens: int) -> int:

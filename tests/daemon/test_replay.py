@@ -6,6 +6,7 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer
 from structlog.testing import capture_logs
 
+from kvv_probe.config.replay import ReplaySchedule
 from kvv_probe.daemon import crew
 from kvv_probe.daemon.replay import sample_traffic
 from kvv_probe.simulator import Simulator
@@ -153,3 +154,15 @@ async def test_traffic_stays_private(folder, provider, monkeypatch, opted_in):
     assert not any(PRIVATE.encode() in output for output in outputs)
     quoted = {entry["line"] for entry in logs if PRIVATE in str(entry)}
     assert quoted == ({1, 2, 3} if opted_in else set())
+
+
+async def test_extra_body_replaces_a_requests_own_fields_and_the_reference_still_matches(folder, provider):
+    write_lines(folder / "traffic.jsonl", [request(number) | {"temperature": 0} for number in LINES])
+    async with sampling(folder, provider, extra_body={"temperature": 0.6}) as (_, watcher, _):
+        await eventually(lambda: watcher.journal.notes.get("replay/triggers"))
+    assert {sent["temperature"] for sent in provider.replayed} == {0.6}
+
+
+def test_extra_body_cannot_pass_the_cap():
+    with pytest.raises(ValueError, match="extra_body: max_tokens must be a whole number from 1 to 100,"):
+        ReplaySchedule(file="traffic.jsonl", max_tokens=100, extra_body={"max_tokens": 101})

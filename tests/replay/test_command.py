@@ -13,7 +13,7 @@ from kvv_probe.cli import main
 from kvv_probe.replay.results import claim, folder_of
 from kvv_probe.simulator import Simulator
 from kvv_probe.store import database, scores
-from tests.replay.rig import call, chat, completion, hosting, read_rows, saved, talk, write_lines
+from tests.replay.rig import call, chat, completion, hosting, number_of, read_rows, saved, talk, write_lines
 from tests.support.probing import endpoint
 
 TRAFFIC, CONFIG, OUTPUT = Path("traffic.jsonl"), Path("config.yaml"), Path("kvv-replay")
@@ -218,6 +218,35 @@ def test_never_mixes_in_other_traffic_or_another_endpoint(host, change, problem)
     assert len(read_rows(RESULTS)) == 1
 
 
+def test_extra_body_replaces_and_removes_a_requests_own_fields(host):
+    configure(endpoint(host.url, extra_body={"temperature": 1, "seed": 2}))
+    write_lines(TRAFFIC, [chat(1, temperature=0, top_p=0.5, seed=1, max_completion_tokens=5), chat(2)])
+    replay("--extra-body", '{"temperature": 0.6, "top_p": null, "seed": null, "max_tokens": 900}')
+    same = {"model": "kimi-k3", "temperature": 0.6, "seed": 2, "max_tokens": 900}
+    assert sorted(host.requests, key=number_of) == [chat(1, **same), chat(2, **same)]
+    assert [row["request"]["temperature"] for row in read_rows(RESULTS)] == [0.6, 0.6]
+
+
+def test_a_run_resumes_only_under_the_same_extra_body(host):
+    warm = ["--extra-body", '{"temperature": 0.6, "top_p": 1}']
+    replay(*warm, "--limit", "1")
+    for other in ([], ["--extra-body", '{"temperature": 1, "top_p": 1}']):
+        assert "another --extra-body" in replay(*other, exits=2)
+    replay("--extra-body", '{"top_p":1,"temperature":0.6}')
+    assert host.numbers == [1, 2, 3]
+
+
+def test_a_run_whose_origin_names_no_extra_body_resumes_without_one(host):
+    replay("--limit", "1")
+    origin = OUTPUT / "host" / "origin.json"
+    origin.write_text(
+        json.dumps({k: v for k, v in json.loads(origin.read_text()).items() if k != "--extra-body"})
+    )
+    assert "another --extra-body" in replay("--extra-body", '{"temperature": 1}', exits=2)
+    replay()
+    assert host.numbers == [1, 2, 3]
+
+
 def test_never_writes_over_its_own_input(host):
     replay()
     assert "would write host's results over it" in replay("--restart", traffic=RESULTS, exits=2)
@@ -265,6 +294,13 @@ def test_only_the_results_hold_traffic_and_nothing_holds_the_key(host, monkeypat
         (["--output", str(TRAFFIC)], "not a folder"),
         (["--timeout", "soon"], "not a duration"),
         (["--pass-mark", "nan"], "from 0 to 1"),
+        (["--extra-body", "temperature=1"], "--extra-body takes a JSON object"),
+        (["--extra-body", "[1]"], "--extra-body takes a JSON object"),
+        (["--extra-body", '{"temperature": NaN}'], "--extra-body takes a JSON object"),
+        (["--extra-body", '{"provider": {"only": ["a"]}}'], "set on the endpoint"),
+        (["--extra-body", '{"tools": null}'], "tools cannot be replaced"),
+        (["--extra-body", '{"stream": "yes"}'], "--extra-body: stream must be"),
+        (["--extra-body", '{"max_tokens": 64000}'], "1 to 16384, the cap set by --max-tokens"),
     ],
 )
 def test_bad_usage_is_refused_before_anything_is_sent(host, options, problem):
