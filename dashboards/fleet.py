@@ -8,7 +8,7 @@ from dashboards import parts
 from dashboards.parts import BAD, CHOSEN, GOOD, PLAIN, WARN, setting
 from kvv_probe.vocabulary import PAGING_SIGNALS
 
-_DRIFT_URL = "/d/kvv-probe-drift?var-target=${__value.text:percentencode}&${datasource:queryparam}"
+_DRIFT_URL = parts.url_of("drift") + "&var-target=${__value.text:percentencode}"
 _TO_DRIFT = setting("links", [{"title": "Its drift", "url": _DRIFT_URL + "&${__url_time_range}"}])
 _LABELS_ONLY = DataTransformerConfig("organize", options={"excludeByName": {"Time": True, "Value": True}})
 

@@ -24,6 +24,7 @@ from grafana_foundation_sdk.models.prometheus import PromQueryFormat
 SOURCE = model.DataSourceRef(type_val="prometheus", uid="${datasource}")
 CHOSEN = 'target=~"$target"'
 TAG = "kvv-probe"
+NAMES = ("fleet", "drift", "prober")
 GOOD, WARN, BAD, PLAIN = "green", "orange", "red", "text"
 
 Queries = Mapping[str, str]  # PromQL by legend.
@@ -42,7 +43,6 @@ def frame(name: str, title: str, description: str, *, many_targets: bool) -> das
     if many_targets:
         everything = model.VariableOption(text="All", value="$__all")
         target.multi(True).include_all(True).all_value(".+").current(everything)
-    siblings = dashboard.DashboardLink(TAG).type(model.DashboardLinkType.DASHBOARDS).tags([TAG])
     return (
         dashboard.Dashboard(f"kvv-probe / {title}")
         .uid(f"kvv-probe-{name}")
@@ -51,10 +51,20 @@ def frame(name: str, title: str, description: str, *, many_targets: bool) -> das
         .time("now-24h", "now")
         .refresh("1m")
         .tooltip(model.DashboardCursorSync.CROSSHAIR)
-        .link(siblings.keep_time(True))
+        .links([_link(other) for other in NAMES if other != name])
         .with_variable(dashboard.DatasourceVariable("datasource").label("Data source").type("prometheus"))
         .with_variable(target)
     )
+
+
+def url_of(name: str) -> str:
+    return f"/d/kvv-probe-{name}?${{datasource:queryparam}}"
+
+
+def _link(name: str) -> dashboard.DashboardLink:
+    """Not by `includeVars`, which would also hand "All" endpoints to a dashboard that shows one."""
+    link = dashboard.DashboardLink(name.capitalize()).type(model.DashboardLinkType.LINK)
+    return link.url(url_of(name)).icon("dashboard").keep_time(True)
 
 
 def window() -> dashboard.CustomVariable:
@@ -136,8 +146,8 @@ def timeline(title: str, description: str, legend: str, promql: str) -> statetim
         _panel(statetimeline.Panel(), title, description, "none")
         .with_target(_query(promql).range().legend_format(legend))
         .interval("1m")
-        .color_scheme(dashboard.FieldColor().mode(model.FieldColorModeId.THRESHOLDS))
-        .thresholds(steps(BAD))
+        # Coloured by thresholds, it would show their labels in place of its value mappings.
+        .color_scheme(dashboard.FieldColor().mode(model.FieldColorModeId.FIXED).fixed_color(BAD))
     )
 
 

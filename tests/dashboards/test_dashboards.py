@@ -1,3 +1,4 @@
+import json
 import re
 from itertools import product
 
@@ -43,3 +44,22 @@ def test_panels_tile_the_grid(board):
         for cell in product(range(at["x"], at["x"] + at["w"]), range(at["y"], at["y"] + at["h"]))
     ]
     assert sorted(cells) == list(product(range(24), range(len(cells) // 24)))
+
+
+def test_state_timelines_show_their_value_mappings():
+    timelines = [
+        each for board in BOARDS.values() for each in panels(board) if each["type"] == "state-timeline"
+    ]
+    assert timelines
+    for panel in timelines:
+        defaults = panel["fieldConfig"]["defaults"]
+        assert (defaults["color"]["mode"], bool(defaults["mappings"])) == ("fixed", True), panel["title"]
+
+
+@each_board
+def test_links_reach_the_other_dashboards_and_keep_the_data_source(board):
+    urls = re.findall(r'"url": "([^"]*)"', json.dumps(board))
+    assert all("${datasource:queryparam}" in url for url in urls)
+    others = {f"/d/{each['uid']}" for each in BOARDS.values() if each is not board}
+    assert {url.partition("?")[0] for url in urls} == others
+    assert {link["url"].partition("?")[0] for link in board["links"] if link["keepTime"]} == others
