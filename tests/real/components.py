@@ -41,6 +41,7 @@ class _Server:
     name = ""
     scheme = "http"
     ready_path = "/-/ready"
+    patience = 120
 
     def __init__(self, folder):
         self.folder = Path(folder).absolute()
@@ -68,17 +69,17 @@ class _Server:
             self._process = None
 
     def _run(self, *arguments, **environment):
+        self._spawn([program(self.name), *arguments], env=os.environ | environment, stdin=subprocess.DEVNULL)
+        return self._wait()
+
+    def _spawn(self, command, **options):
         assert self._process is None, f"{self.name} is already running"
         with self.log.open("ab") as log:
-            self._process = subprocess.Popen(
-                [program(self.name), *map(str, arguments)],
-                env=os.environ | environment,
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-            )
+            self._process = subprocess.Popen(list(map(str, command)), stdout=log, stderr=log, **options)
+
+    def _wait(self):
         try:
-            wait_until(self._ready, 120, f"{self.name} to be ready (see {self.log})")
+            wait_until(self._ready, self.patience, f"{self.name} to be ready (see {self.log})")
         except BaseException:
             self.stop()
             raise
@@ -107,10 +108,9 @@ class _Server:
         return path
 
 
-class LlamaServer(_Server):
-    """llama.cpp serving the model `smol`. Entering does not start it: `start` chooses the flags."""
+class ModelServer(_Server):
+    """An OpenAI-compatible server. Entering does not start it: `start` chooses the flags."""
 
-    name = "llama-server"
     ready_path = "/health"
 
     def __init__(self, folder):
@@ -120,9 +120,24 @@ class LlamaServer(_Server):
     def __enter__(self):
         return self
 
+    def restart(self, *flags, **options):
+        """Like `start`, on the same port; earlier flags are forgotten."""
+        self.stop()
+        return self.start(*flags, **options)
+
+
+class LlamaServer(ModelServer):
+    """llama.cpp, serving Granite as `granite` and every other model as `smol`."""
+
+    name = "llama-server"
+
     def start(self, *flags, model="q8", template="Qwen3-Coder.jinja"):
-        """Serve f16, q8, q4 or vision. `flags` override the defaults; `template=None` keeps the model's."""
-        arguments = ["--host", "127.0.0.1", "--port", self.port, "--alias", "smol"]
+        """Serve f16, q8, q4, vision or granite. `flags` override the defaults.
+
+        The last two keep their own chat templates, as the others do with `template=None`.
+        """
+        alias = "granite" if model == "granite" else "smol"
+        arguments = ["--host", "127.0.0.1", "--port", self.port, "--alias", alias]
         arguments += ["-m", MODELS / f"{model}.gguf", "-np", 1, "-c", 4096, "--jinja"]
         # Two threads stall on each other when a core is busy. conda-forge builds without F16C, so an f32
         # cache and plain attention generate over twice as fast.
@@ -131,14 +146,11 @@ class LlamaServer(_Server):
         if model == "vision":
             arguments += ["--mmproj", MODELS / "vision-mmproj.gguf"]
             environment["MTMD_BACKEND_DEVICE"] = "BLAS"
+        elif model == "granite":
+            arguments += ["--temp", 0]
         elif template:
             arguments += ["--chat-template-file", TEMPLATES / template]
         return self._run(*arguments, *flags, **environment)
-
-    def restart(self, *flags, **options):
-        """Like `start`, on the same port; earlier flags are forgotten."""
-        self.stop()
-        return self.start(*flags, **options)
 
 
 class Prometheus(_Server):

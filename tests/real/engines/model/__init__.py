@@ -1,0 +1,1 @@
+"""The stand-in model, which both engines share."""

@@ -1,0 +1,64 @@
+"""Generates a reply under an engine's grammar, which may force it off its draft.
+
+A grammar has `bitmask()`, with a bit set for each token that may come next, and `accept(token)`.
+"""
+
+from itertools import chain, repeat
+
+import numpy as np
+
+from tests.real.engines.k3.markup import Control
+from tests.real.engines.model import drafts
+
+_LOOKAHEAD = 6
+_WAYS_OUT = (Control.END_OF_MESSAGE, Control.EOS, Control.CLOSE, '"', "}", "]", "{", ":", ",")
+
+
+def generate(tokenizer, prompt_ids, colours, new_grammar):
+    """An endless iterator of tokens, since stopping is the engine's job.
+
+    `new_grammar()` gives the request's grammar in its first state, or None if it has none.
+    """
+    spellings = drafts.write(tokenizer, prompt_ids, colours)
+    for draft in spellings:
+        grammar = new_grammar()
+        if grammar is None or _fits(draft, grammar):
+            return chain(draft, repeat(draft[-1]))
+    print(f"The grammar refuses this draft: {tokenizer.decode(spellings[0])!r}")
+    return _steer(tokenizer, spellings[0], new_grammar())
+
+
+def _fits(draft, grammar):
+    for token in draft:
+        if not _allowed(grammar)[token]:
+            return False
+        grammar.accept(token)
+    return True
+
+
+def _steer(tokenizer, draft, grammar):
+    """Keep to the draft where the grammar allows, skipping a few tokens if that helps."""
+    while True:
+        allowed = _allowed(grammar)
+        for place, token in enumerate(draft[:_LOOKAHEAD]):
+            if allowed[token]:
+                draft = draft[place + 1 :]
+                break
+        else:
+            token = _way_out(tokenizer, allowed)
+        grammar.accept(token)
+        yield token
+
+
+def _way_out(tokenizer, allowed):
+    """The token likeliest to bring the end nearer."""
+    for token in tokenizer.encode_pieces(_WAYS_OUT):
+        if allowed[token]:
+            return token
+    # A grammar may allow white space for ever.
+    texts = {token: tokenizer.decode(token) for token in np.flatnonzero(allowed)[:100].tolist()}
+    return max(texts, key=lambda token: len(texts[token].strip()))
+
+
+def _allowed(grammar):
+    return np.unpackbits(grammar.bitmask().view(np.uint8), bitorder="little")

@@ -1,0 +1,1 @@
+"""SGLang with its scheduler replaced."""

@@ -1,0 +1,1 @@
+"""vLLM with its engine core replaced."""
