@@ -10,6 +10,7 @@ import secrets
 import shutil
 import ssl
 import subprocess
+from http.client import HTTPException
 from pathlib import Path
 from urllib.error import HTTPError
 from urllib.parse import urlencode, urlsplit
@@ -91,7 +92,7 @@ class _Server:
             raise RuntimeError(f"{self.name} exited with status {status}:\n{tail}")
         try:
             self._check()
-        except OSError:
+        except (OSError, HTTPException):
             return False
         return True
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import secrets
 import signal
 import subprocess
 import tempfile
@@ -88,7 +89,7 @@ class _Engine(_PythonServer):
 
 
 class Vllm(_Engine):
-    """vLLM's Python frontend, which starts with any parsers, right or wrong."""
+    """vLLM's Python frontend, which starts with wrong parsers too, unless they need tokens that K3 lacks."""
 
     HEALTHY = ("--enable-auto-tool-choice", *_PARSERS)
 
@@ -115,15 +116,20 @@ class Sglang(_Engine):
         "--device=cpu",
         "--disable-radix-cache",
         "--skip-server-warmup",
+        "--nccl-port=1",  # Never used. Left to find a free one, SGLang would bind every interface.
     )
     ready_path = "/v1/models"  # Its /health generates, and takes a second over it.
 
 
 class LiteLLM(_PythonServer):
-    """The LiteLLM gateway, with one model and no settings."""
+    """The LiteLLM gateway, with one model and no settings. It will not run without a key: send `api_key`."""
 
     name = "litellm"
     ready_path = "/health/liveliness"
+
+    def __init__(self, folder):
+        super().__init__(folder)
+        self.api_key = f"sk-{secrets.token_hex(32)}"
 
     def start(self, upstream_base_url, provider="hosted_vllm"):
         route = {"model": f"{provider}/{MODEL}", "api_base": upstream_base_url, "api_key": "unused"}
@@ -138,6 +144,7 @@ class LiteLLM(_PythonServer):
             "--host=127.0.0.1",
             f"--port={self.port}",
             "--telemetry=False",
+            LITELLM_MASTER_KEY=self.api_key,
             **{f"LITELLM_LOCAL_{table}": "True" for table in tables},
         )
         return self._wait()

@@ -11,7 +11,7 @@ from tests.real.engines.k3.markup import Control
 from tests.real.engines.model import drafts
 
 _LOOKAHEAD = 6
-_WAYS_OUT = (Control.END_OF_MESSAGE, Control.EOS, Control.CLOSE, '"', "}", "]", "{", ":", ",")
+_WAYS_OUT = (Control.END_OF_MESSAGE, Control.EOS, Control.CLOSE, '"', "}", "]", "{", ":", ",", "<")
 
 
 def generate(tokenizer, prompt_ids, colours, new_grammar):
@@ -55,9 +55,8 @@ def _way_out(tokenizer, allowed):
     for token in tokenizer.encode_pieces(_WAYS_OUT):
         if allowed[token]:
             return token
-    # A grammar may allow white space for ever.
-    texts = {token: tokenizer.decode(token) for token in np.flatnonzero(allowed)[:100].tolist()}
-    return max(texts, key=lambda token: len(texts[token].strip()))
+    # The vocabulary starts with the visible characters, so this avoids endless white space.
+    return int(allowed.argmax())
 
 
 def _allowed(grammar):
