@@ -10,7 +10,9 @@ interval: 60s           # One probe per endpoint per interval.
 endpoints:
   - name: moonshot
     base_url: https://api.moonshot.ai/v1  # A mainland China key works on api.moonshot.cn only.
-    model: kimi-k3                        # The profile and the think mode follow from model and host.
+    model: kimi-k3                        # The profile follows from it.
+    engine: moonshot                      # Implied by the host. It sets the think mode.
+    # requests_per_minute: 3              # The first tier's limit. Without it, a 429 slows us down.
     api_key_env: KIMI_API_KEY
     budget: {tokens_per_day: 1000000}     # A hard cap.
 

@@ -68,7 +68,7 @@ class Blame(StrEnum):
     OUTAGE = auto()  # The endpoint did not answer.
     ACCOUNT = auto()  # Our key or balance.
     UNCLEAR = auto()  # It answered, and we could not tell.
-    NOBODY = auto()  # Nothing was sent.
+    NOBODY = auto()  # Nothing was sent, or the failure is excused.
 
 
 class Reason(StrEnum):
@@ -119,6 +119,7 @@ class Reason(StrEnum):
     ENDLESS_WHITESPACE = "endless_whitespace", Blame.QUALITY, "The reply runs on in blanks"
     EMPTY_REPLY = "empty_reply", Blame.QUALITY, "The reply finished with nothing in it"
     WRONG_ANSWER = "wrong_answer", Blame.QUALITY, "The text is not what was asked for"
+    MODEL_SLIP = "model_slip", Blame.QUALITY, "The answer is wrong, though a token count or a control request clears the server"
     ANSWER_IN_REASONING = "answer_in_reasoning", Blame.QUALITY, "Only reasoning came back"
     REASONING_IN_CONTENT = "reasoning_in_content", Blame.QUALITY, "Reasoning leaked into the answer"
     REASONING_MISSING = "reasoning_missing", Blame.QUALITY, "Thinking was on, and no reasoning came back"
@@ -138,6 +139,9 @@ class Reason(StrEnum):
     SAMPLING_COLLAPSED = "sampling_collapsed", Blame.QUALITY, "Repeats of an open question are identical"
     NOT_REJECTED = "not_rejected", Blame.QUALITY, "A request that must be refused was served"
     REQUEST_REJECTED = "request_rejected", Blame.QUALITY, "A valid request was refused"
+    TOOLS_REFUSED = "tools_refused", Blame.QUALITY, "The server says that it does not serve tool calls"
+    IMAGES_REFUSED = "images_refused", Blame.QUALITY, "The server says that it does not take images"
+    CONTEXT_TOO_SHORT = "context_too_short", Blame.QUALITY, "The server says that its context is shorter than it should be"
     REPLAY_REJECTED = "replay_rejected", Blame.QUALITY, "The endpoint refused its own message as history"
     PERSISTENT_SERVER_ERROR = "persistent_server_error", Blame.QUALITY, "500 or 501 every time, while controls succeed"
     USAGE_MISSING = "usage_missing", Blame.QUALITY, "No token counts came back"
@@ -151,7 +155,9 @@ class Reason(StrEnum):
     STALLED = "stalled", Blame.OUTAGE, "A stream stayed open and stopped making progress"
     CONNECTION_FAILED = "connection_failed", Blame.OUTAGE, "The connection was refused, reset or cut"
     TLS_FAILED = "tls_failed", Blame.OUTAGE, "The certificate or handshake was refused"
-    RATE_LIMITED = "rate_limited", Blame.OUTAGE, "429"
+    RATE_LIMITED = "rate_limited", Blame.OUTAGE, "429, however much we slow down"
+    OVERLOADED = "overloaded", Blame.OUTAGE, "The host says that it is overloaded, which is no limit of ours"
+    ALL_REFUSED = "all_refused", Blame.OUTAGE, "The request was refused, and so was the plainest possible one"
     NOT_FOUND = "not_found", Blame.OUTAGE, "404: no such path, model or provider"
     SERVER_ERROR = "server_error", Blame.OUTAGE, "5xx"
     UNEXPECTED_STATUS = "unexpected_status", Blame.OUTAGE, "A redirect, or another status with no meaning here"
@@ -160,7 +166,7 @@ class Reason(StrEnum):
     REPLY_TOO_LARGE = "reply_too_large", Blame.OUTAGE, "The reply passed the size limit"
 
     BAD_KEY = "bad_key", Blame.ACCOUNT, "401 or 403"
-    NO_BALANCE = "no_balance", Blame.ACCOUNT, "402, or a 429 that says the quota is spent"
+    NO_BALANCE = "no_balance", Blame.ACCOUNT, "402, or an error that says the quota is spent"
 
     REASONING_USED_CAP = "reasoning_used_cap", Blame.UNCLEAR, "Reasoning used up the token cap"
     CONTENT_FILTERED = "content_filtered", Blame.UNCLEAR, "A content filter refused"
@@ -171,4 +177,38 @@ class Reason(StrEnum):
 
     NOT_PROMISED = "not_promised", Blame.NOBODY, "The profile or think mode does not promise it"
     WAIVED = "waived", Blame.NOBODY, "The config skips it for this endpoint"
+    KNOWN_DEFECT = "known_defect", Blame.NOBODY, "It ran and failed in a way that is known of this engine, which fails no gate"
     # fmt: on
+
+
+# The host turned this one request down as invalid.
+REFUSALS = frozenset(
+    {Reason.REQUEST_REJECTED, Reason.TOOLS_REFUSED, Reason.IMAGES_REFUSED, Reason.CONTEXT_TOO_SHORT}
+)
+
+
+class CauseName(StrEnum):
+    """A probable cause. Each is a metric's label value, and a section of the runbook."""
+
+    OUR_SIDE = auto()
+    OUR_KEY = auto()
+    OUR_BALANCE = auto()
+    RATE_LIMIT = auto()
+    MODEL_GONE = auto()
+    OUTAGE = auto()
+    ROUTING = auto()
+    TOOL_PARSER = auto()
+    REASONING_PARSER = auto()
+    THINKING_DROPPED = auto()
+    CONTEXT_CUT = auto()
+    VISION_PATH = auto()
+    PREFIX_CACHE = auto()
+    MIXED_BACKENDS = auto()
+    CHAT_TEMPLATE = auto()
+    STREAMING = auto()
+    CONSTRAINED_DECODING = auto()
+    REQUEST_HANDLING = auto()
+    WEIGHTS = auto()
+    DEPLOYMENT_CHANGED = auto()
+    MODEL_SLIP = auto()
+    UNKNOWN = auto()

@@ -11,6 +11,7 @@ config:
     - name: openrouter
       base_url: https://openrouter.ai/api/v1
       model: moonshotai/kimi-k3
+      provider: moonshotai
       api_key_file: /etc/kvv-probe/secrets/kvv-probe-keys/openrouter
   alerting:
     pagerduty:

@@ -19,10 +19,10 @@ class Clues:
     kind: Kind
     signals: set[Signal]
     reasons: Counter[Reason]
-    streamed_only: bool
-    counts_moved: bool
-    counts_mixed: bool
-    fingerprint_moved: bool
+    streamed_only: bool = False
+    counts_moved: bool = False
+    counts_mixed: bool = False
+    fingerprint_moved: bool = False
     everywhere: bool = False
     change: str = ""
 

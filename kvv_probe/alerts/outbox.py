@@ -8,7 +8,7 @@ from functools import partial
 import structlog
 
 from kvv_probe.alerts import heartbeat, receivers
-from kvv_probe.alerts.cause import Cause, CauseName, probable_cause
+from kvv_probe.alerts.cause import Cause, probable_cause
 from kvv_probe.alerts.courier import NOTICE, Courier, Notice
 from kvv_probe.alerts.mirror import Mirror
 from kvv_probe.alerts.page import write_page
@@ -19,6 +19,7 @@ from kvv_probe.errors import InputError
 from kvv_probe.store import outbox
 from kvv_probe.store.store import Store
 from kvv_probe.telemetry.meter import Meter
+from kvv_probe.vocabulary import CauseName
 from kvv_probe.wire.client import open_session
 
 STOP_SECONDS = 1.5

@@ -3,13 +3,13 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from kvv_probe.alerts.cause import Cause, CauseName
+from kvv_probe.alerts.cause import Cause
 from kvv_probe.alerts.text import clock, date_and_time, one_line, percent
 from kvv_probe.config.settings import Settings
 from kvv_probe.drift.gauge import Scope
 from kvv_probe.drift.incident import Ending, Incident, Kind, Symptom
 from kvv_probe.drift.tally import Tally
-from kvv_probe.vocabulary import Severity
+from kvv_probe.vocabulary import CauseName, Severity
 
 MAX_HEADLINE = 400
 MAX_SUMMARY = 1024

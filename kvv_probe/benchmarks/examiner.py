@@ -14,9 +14,8 @@ from kvv_probe.config.benchmarks import GENERATED, BenchmarkName, Judge
 from kvv_probe.config.endpoint import Endpoint
 from kvv_probe.config.files import problems
 from kvv_probe.errors import InputError
-from kvv_probe.runner.prober import Send
-from kvv_probe.vocabulary import Json, Reason
-from kvv_probe.wire.exchange import Exchange
+from kvv_probe.vocabulary import REFUSALS, Json, Reason
+from kvv_probe.wire.exchange import Exchange, Send
 from kvv_probe.wire.think import Thinking, thinking_fields
 
 PUBLISHED_SAMPLING = {"temperature": 1.0, "top_p": 0.95}
@@ -51,13 +50,13 @@ class Examiner:
 
     @property
     def max_tokens(self) -> int:
-        usual = min(BENCHMARKS[self.name].max_tokens, self.target.profile.context_tokens // 2)
-        return self.target.endpoint.benchmarks.max_tokens or usual
+        usual = self.target.profile.benchmark_max_tokens.get(self.name, BENCHMARKS[self.name].max_tokens)
+        return self.target.endpoint.benchmarks.max_tokens or min(usual, self.target.context_tokens // 2)
 
     @property
     def room(self) -> int:
         """For a chat, in tokens."""
-        return max(self.target.profile.context_tokens - self.max_tokens - QUESTION_MARGIN, 0)
+        return max(self.target.context_tokens - self.max_tokens - QUESTION_MARGIN, 0)
 
     @property
     def fields(self) -> Json:
@@ -78,7 +77,7 @@ class Examiner:
                 continue
             offered = history
             exchange = await self.send({"messages": [*history, item.as_message()], **self.fields})
-            if exchange.trouble is not Reason.REQUEST_REJECTED:
+            if exchange.trouble not in REFUSALS:
                 break
         if not (reply := exchange.reply):
             raise NoReplyError(exchange, self.target.name)

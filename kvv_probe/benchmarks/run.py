@@ -59,7 +59,7 @@ class Run:
     def estimate(self) -> Cost:
         """Of what is still to do, without the judge."""
         examiner, waiting = self.examiner, self.waiting
-        longest = examiner.target.profile.context_tokens - examiner.max_tokens
+        longest = examiner.target.context_tokens - examiner.max_tokens
         prompts = sum(min(self._entries[position].prompt_tokens, max(longest, 0)) for position, _ in waiting)
         reply = min(BENCHMARKS[examiner.name].typical_tokens, examiner.max_tokens)
         return Cost(len(waiting), prompts, len(waiting) * reply)

@@ -1,29 +1,35 @@
-"""Every profile and probe: the shipped ones, the user's, and KVV's."""
+"""Every profile, engine and probe: the shipped ones, the user's, and KVV's."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from functools import cache
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cache, cached_property
 from pathlib import Path
+from typing import TypeVar
 
 from kvv_probe.catalog import kvv
+from kvv_probe.catalog.engine import Difference, Engine
 from kvv_probe.catalog.format import Profile
 from kvv_probe.catalog.pack import read_pack
-from kvv_probe.catalog.probe import Probe
-from kvv_probe.config.files import Document, read_yaml, suggest
+from kvv_probe.catalog.probe import Probe, matches
+from kvv_probe.config.files import Document, Location, read_yaml, suggest
 from kvv_probe.config.settings import Settings
 from kvv_probe.errors import InputError
+from kvv_probe.wire.errors import ErrorText
 from kvv_probe.wire.request import merge
 
-FALLBACK_PROFILE = "generic"
+GENERIC = "generic"  # The profile of an unknown model, and the engine of an unknown server.
 _PACKAGE = Path(__file__).parents[1]
 # The wheel carries the folder inside the package; a checkout has it beside.
 SHIPPED = _PACKAGE / "probes" if (_PACKAGE / "probes").is_dir() else _PACKAGE.parent / "probes"
 
+Heir = TypeVar("Heir", Profile, Engine)
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, eq=False)
 class Catalog:
     profiles: dict[str, Profile]
     probes: dict[str, Probe]
+    engines: dict[str, Engine] = field(default_factory=dict)
 
     @property
     def suites(self) -> list[str]:
@@ -33,33 +39,69 @@ class Catalog:
     def promises(self) -> list[str]:
         return sorted({name for profile in self.profiles.values() for name in profile.promises})
 
+    @cached_property
+    def error_texts(self) -> tuple[ErrorText, ...]:
+        """The first that fits wins, so the user's come first and the common ones last."""
+        latest_first = list(self.engines.values())[::-1]
+        engines = sorted(latest_first, key=lambda engine: engine.engine == GENERIC)
+        return tuple(dict.fromkeys(text for engine in engines for text in engine.errors))
+
     def profile_for(self, model: str) -> Profile:
-        matches = [
+        found = [
             (len(part), name)
             for name, profile in self.profiles.items()
             for part in profile.models
             if part.lower() in model.lower()
         ]
-        return self.profiles[max(matches)[1] if matches else FALLBACK_PROFILE]
+        return self.profiles[max(found)[1] if found else GENERIC]
+
+    def lineage(self, profile: Profile) -> list[str]:
+        parent = self.profiles.get(profile.extends or "")
+        return [profile.profile, *(self.lineage(parent) if parent else ())]
 
     def extended(self, paths: Iterable[Path], *, vet: bool = True) -> "Catalog":
-        documents = [read_yaml(file) for path in paths for file in _yaml_files(path)]
+        by_kind: dict[str, list[Document]] = {"profile": [], "engine": [], "suite": []}
+        for document in (read_yaml(file) for path in paths for file in _yaml_files(path)):
+            by_kind[next((kind for kind in by_kind if kind in document.data), "suite")].append(document)
         catalog = Catalog(
-            _with_profiles(self.profiles, [d for d in documents if "profile" in d.data]), dict(self.probes)
+            _inheriting(self.profiles, by_kind["profile"], Profile, "profile", own_key="models"),
+            dict(self.probes),
+            _inheriting(self.engines, by_kind["engine"], Engine, "engine", own_key="signs"),
         )
         values = {
             name: value for profile in catalog.profiles.values() for name, value in profile.values.items()
         }
-        for document in documents:
-            if "profile" not in document.data:
-                probes = read_pack(document, profile_values=values, promises=catalog.promises, vet=vet)
-                catalog.add(probes, document.path)
+        for document in by_kind["suite"]:
+            probes = read_pack(document, profile_values=values, promises=catalog.promises, vet=vet)
+            catalog.add(probes, document.path)
+        for document in by_kind["engine"] if vet else ():
+            for location, problem in catalog._unknown_names(document.parse(Engine)):
+                raise document.error(location, problem)
         return catalog
 
     def add(self, probes: Iterable[Probe], origin: Path | str) -> None:
         for probe in probes:
             if self.probes.setdefault(probe.id, probe) is not probe:
                 raise InputError(f"{origin}: probe {probe.id} is defined twice; give each its own id")
+
+    def _unknown_names(self, engine: Engine) -> Iterator[tuple[Location, str]]:
+        for section, facts in (("differences", engine.differences), ("defects", engine.defects)):
+            for key, fact in facts.items():
+                if not fact:
+                    continue
+                promises, patterns = (
+                    (fact.promises, fact.skip) if isinstance(fact, Difference) else ({}, fact.probes)
+                )
+                for kind, names, known in (
+                    ("profile", fact.profiles, list(self.profiles)),
+                    ("engine", filter(None, [fact.with_engine]), list(self.engines)),
+                    ("promise", promises, self.promises),
+                ):
+                    for name in (name for name in names if name not in known):
+                        yield [section, key], f"no {kind} {name!r}; {suggest(name, known)}"
+                for pattern in patterns:
+                    if not any(matches(probe_id, pattern) for probe_id in self.probes):
+                        yield [section, key], f"{pattern!r} matches no probe; `kvv-probe probes` lists them"
 
 
 @cache
@@ -89,23 +131,26 @@ def _yaml_files(path: Path) -> list[Path]:
     return files
 
 
-def _with_profiles(known: dict[str, Profile], documents: Sequence[Document]) -> dict[str, Profile]:
-    profiles = dict(known)
-    waiting = [(document, document.parse(Profile)) for document in documents]
+def _inheriting(
+    known: dict[str, Heir], documents: Sequence[Document], model: type[Heir], kind: str, own_key: str
+) -> dict[str, Heir]:
+    """`known` and the documents, each merged into what it extends. `own_key` is never inherited."""
+    merged: dict[str, Heir] = dict(known)
+    waiting = [(document, document.parse(model)) for document in documents]
     while waiting:
-        ready = [(document, own) for document, own in waiting if own.extends in (None, *profiles)]
+        ready = [(document, own) for document, own in waiting if own.extends in (None, *merged)]
         if not ready:
             document, own = waiting[0]
             raise document.error(
                 ["extends"],
-                f"no profile {own.extends!r} to extend; {suggest(own.extends or '', list(profiles))}",
+                f"no {kind} {own.extends!r} to extend; {suggest(own.extends or '', list(merged))}",
             )
         for document, own in ready:
-            if own.profile in profiles:
-                raise document.error(
-                    ["profile"], f"profile {own.profile} exists; pick another name, and extend it"
-                )
-            base = profiles[own.extends].model_dump(exclude={"models"}) if own.extends else {}
-            profiles[own.profile] = Profile.model_validate(merge(base, own.model_dump(exclude_unset=True)))
+            if (name := getattr(own, kind)) in merged:
+                raise document.error([kind], f"{kind} {name} exists; pick another name, and extend it")
+            base = (
+                merged[own.extends].model_dump(exclude={own_key}, exclude_unset=True) if own.extends else {}
+            )
+            merged[name] = model.model_validate(merge(base, own.model_dump(exclude_unset=True)))
             waiting.remove((document, own))
-    return profiles
+    return merged

@@ -97,7 +97,7 @@ class Draw:
             return self.fill(self._values[stem])
         if kind == "image":
             side = min(int(argument or IMAGE_SIDE), 4096)
-            return _square(self._value(stem.replace("image", "colour")), side)
+            return square(self._value(stem.replace("image", "colour")), side)
         if kind == "tools":
             count = min(int(argument or 10), MAX_TOOLS)
             return [{"name": f"action_{number}"} for number in range(1, count + 1)]
@@ -114,7 +114,7 @@ class Draw:
 
 
 @cache
-def _square(colour: str, side: int) -> str:
+def square(colour: str, side: int) -> str:
     from PIL import Image
 
     return png_data_url(Image.new("RGB", (side, side), COLOURS[colour]))

@@ -1,5 +1,6 @@
 """The pack and profile formats. Ours and users' are the same."""
 
+import re
 from enum import StrEnum, auto
 from typing import Annotated, Any, Literal, Self
 
@@ -7,14 +8,19 @@ from pydantic import Field, JsonValue, field_validator, model_validator
 
 from kvv_probe.checks.case import Markup
 from kvv_probe.checks.expect import Expect
+from kvv_probe.config.benchmarks import BenchmarkName
 from kvv_probe.config.endpoint import ThinkMode
 from kvv_probe.config.files import Section
-from kvv_probe.config.values import Share
+from kvv_probe.config.values import Duration, Name, Share
 from kvv_probe.vocabulary import PAGING_SIGNALS, Json, Signal
 from kvv_probe.wire.think import Thinking
 
-# With the length in the pattern, pydantic would compile it to 10 MB.
-Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][\w.-]*$", max_length=100)]
+DEFAULT_MAX_TOKENS = 2048
+# What may follow a model's name and leave it the same model: a date, a quantisation, a routing hint.
+_PACKAGING = re.compile(
+    r"([-_:@./](\d{4,8}|\d{4}-\d\d-\d\d|instruct|preview|latest|free|nitro|floor|exacto|fast|turbo|cloud"
+    r"|(mx|nv)?fp\d+|bf16|int\d|awq|gptq|gguf|ud|i?q\d\w*|w\da\d+))*"
+)
 
 
 class Lane(StrEnum):
@@ -27,6 +33,14 @@ class Lane(StrEnum):
     CUSTOM = auto()
     REST = auto()
     SLOW = auto()  # Run only for the sizes under an endpoint's `long_context`.
+
+
+class Habit(StrEnum):
+    """A way in which hosts spell their own turns differently."""
+
+    REASONING_FIELD = auto()
+    CALL_IDS = auto()
+    EMPTY_CONTENT = auto()
 
 
 class Tool(Section):
@@ -60,13 +74,20 @@ class Step(Section):
     thinking: Thinking = Thinking.LOW
     """An effort, `on`, `off` or `unset`. The endpoint's think mode spells it."""
     max_tokens: int | None = Field(default=None, gt=0)
-    """The output cap, 2,048 by default."""
+    """The output cap, by default the profile's. Less than 16 is sent as 16, unless `cut_short` tests it."""
     stream: bool | None = None
     """Overrides the probe's mode for this step."""
     request: dict[str, JsonValue] = Field(default_factory=dict)
     """Further request fields, sent as written."""
     expect: Expect = Expect()
     """What must hold of the reply, besides the free checks."""
+    control: "Step | None" = None
+    """Keys that replace this step's, to leave out what it tests. `expect.reason` needs that to pass."""
+
+    def controlled(self) -> "Step | None":
+        if not (control := self.control):
+            return None
+        return self.model_copy(update={key: getattr(control, key) for key in control.model_fields_set})
 
 
 class Header(Section):
@@ -86,6 +107,8 @@ class Header(Section):
     """Think modes outside which it is skipped."""
     values: dict[str, JsonValue] = Field(default_factory=dict)
     """Values for placeholders."""
+    as_written: tuple[Habit, ...] = ()
+    """Parts of its canned history that are under test, and so never follow the host's habits."""
 
     @field_validator("signal")
     @classmethod
@@ -129,8 +152,16 @@ class Profile(Section):
     """A profile whose keys this one's are merged into."""
     models: tuple[str, ...] = ()
     """Parts of model names that imply this profile. The longest match wins."""
+    maker: str | None = None
+    """Whose own API the promises describe."""
     context_tokens: int = Field(default=32768, gt=0)
     """The context window."""
+    max_tokens: int = Field(default=DEFAULT_MAX_TOKENS, gt=0)
+    """The output cap of a probe that sets none."""
+    timeout: Duration | None = None
+    """The default for an endpoint's `timeout`."""
+    benchmark_max_tokens: dict[BenchmarkName, Annotated[int, Field(gt=0)]] = Field(default_factory=dict)
+    """Output caps that differ from a benchmark's own."""
     promises: dict[str, bool] = Field(default_factory=dict)
     """The features that probes may rely on."""
     values: dict[str, JsonValue] = Field(default_factory=dict)
@@ -151,3 +182,8 @@ class Profile(Section):
         if "" in (*self.markup.calls, *self.markup.reasoning, *self.markup.other, *self.models):
             raise ValueError("an empty marker or model name would match everything; remove it")
         return self
+
+    def is_named_by(self, model: str) -> bool:
+        """False for a name that merely holds one of ours, as `kimi-k3.1-pro` holds `kimi-k3`."""
+        splits = (model.lower().rpartition(part.lower()) for part in self.models)
+        return any(found and _PACKAGING.fullmatch(rest) for _, found, rest in splits)

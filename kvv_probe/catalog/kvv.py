@@ -14,10 +14,11 @@ from yarl import URL
 
 from kvv_probe.catalog import kvv_schemas
 from kvv_probe.catalog.draw import png_data_url
-from kvv_probe.catalog.format import Lane, Name, Step
+from kvv_probe.catalog.format import Lane, Step
 from kvv_probe.catalog.probe import Probe
 from kvv_probe.config.files import problems, read_bytes, read_text
 from kvv_probe.config.settings import KvvCases
+from kvv_probe.config.values import Name
 from kvv_probe.errors import InputError
 from kvv_probe.vocabulary import Json, Signal
 from kvv_probe.wire import strict_json

@@ -67,6 +67,7 @@ def _expand(suite: str, entry: Json) -> Iterator[tuple[Probe, Signal | None]]:
                 needs=frozenset(header.needs),
                 think_modes=header.think_modes,
                 values=header.values,
+                as_written=header.as_written,
             )
             yield probe, header.signal
 
@@ -102,6 +103,8 @@ def _check(probe: Probe, steps: list[Step], promises: Sequence[str], vet: bool) 
     for position, step in enumerate(steps):
         if problem := _step_problem(step, steps[:position]):
             raise ValueError(f"step {position + 1}: {problem}" if len(steps) > 1 else problem)
+        if (control := step.controlled()) and (problem := _step_problem(control, steps[:position])):
+            raise ValueError(f"control: {problem}")
         if vet and not step.expect.rejected:
             _vet_schemas(step)
 

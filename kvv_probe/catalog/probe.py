@@ -3,17 +3,22 @@
 import hashlib
 import json
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from functools import cached_property
 from random import Random
 
 from kvv_probe.catalog.draw import Draw, kind_of, names_in
-from kvv_probe.catalog.format import Lane, Step
+from kvv_probe.catalog.engine import KnownDefect
+from kvv_probe.catalog.format import DEFAULT_MAX_TOKENS, Habit, Lane, Step
 from kvv_probe.config.endpoint import ProbeOverride, ThinkMode
-from kvv_probe.vocabulary import Json, Signal
-from kvv_probe.wire.request import CAP_FIELDS, merge
+from kvv_probe.vocabulary import Json, Reason, Signal
+from kvv_probe.wire.request import CAP_FIELDS, SMALLEST_CAP, merge
 from kvv_probe.wire.think import EFFORTS, Thinking, thinking_fields
 
-DEFAULT_MAX_TOKENS = 2048
+
+def matches(probe_id: str, pattern: str) -> bool:
+    """A pattern is an id, a glob, or the leading parts of an id."""
+    return fnmatchcase(probe_id, pattern) or fnmatchcase(probe_id, f"{pattern}.*")
 
 
 @dataclass(frozen=True)
@@ -26,6 +31,7 @@ class Voice:
     extra_body: Json = field(
         default_factory=dict
     )  # The client sends it; it is here as it can change results.
+    max_tokens: int = DEFAULT_MAX_TOKENS
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +47,9 @@ class Probe:
     think_modes: tuple[ThinkMode, ...] = tuple(ThinkMode)
     values: Json = field(default_factory=dict)
     literal: bool = False  # Imported text, in which nothing is a placeholder.
+    as_written: tuple[Habit, ...] = ()
     voice: Voice = field(default_factory=Voice)
+    defects: dict[str, KnownDefect] = field(default_factory=dict)  # The engine's that it can show, by id.
 
     def draw(self, rng: Random) -> list[Step]:
         draw = Draw(rng, self.values)
@@ -59,8 +67,19 @@ class Probe:
             body["tools"] = [tool.on_the_wire() for tool in step.tools]
         body = merge(merge(body, step.request), voice.override.request)
         if not any(name in body for name in CAP_FIELDS):
-            body["max_tokens"] = step.max_tokens or voice.override.max_tokens or DEFAULT_MAX_TOKENS
+            cap = step.max_tokens or voice.override.max_tokens or voice.max_tokens
+            body["max_tokens"] = cap if step.expect.cut_short else max(cap, SMALLEST_CAP)
         return body
+
+    def defect_behind(self, reason: Reason | None) -> str | None:
+        """The id of the known defect that makes it fail this way."""
+        return next((key for key, defect in self.defects.items() if reason in defect.reasons), None)
+
+    @property
+    def parameters(self) -> set[str]:
+        """The further request fields that it sets to something other than `auto`."""
+        requests = (step.get("request") for step in self.templates)
+        return {key for each in requests if isinstance(each, dict) for key in each if each[key] != "auto"}
 
     @cached_property
     def open_names(self) -> set[str]:
@@ -98,7 +117,9 @@ class Probe:
             voice.override.model_dump(exclude_defaults=True),
             voice.extra_body,
         ]
-        definition = json.dumps(
-            [self.signal, self.streamed, self.templates, self.values, spoken], sort_keys=True
-        )
+        if voice.max_tokens != DEFAULT_MAX_TOKENS:  # Stored digests were made without the default.
+            spoken.append(voice.max_tokens)
+        # A control decides what a failure is called, never whether it is one.
+        steps = [{key: value for key, value in step.items() if key != "control"} for step in self.templates]
+        definition = json.dumps([self.signal, self.streamed, steps, self.values, spoken], sort_keys=True)
         return hashlib.sha256(definition.encode()).hexdigest()[:12]

@@ -1,13 +1,14 @@
-"""An endpoint together with its profile, and the probes that follow from the two."""
+"""An endpoint together with its profile and engine, and the probes that follow from them."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from fnmatch import fnmatchcase
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field, replace
 
 from kvv_probe.catalog.catalog import Catalog
 from kvv_probe.catalog.draw import DRAWN_KINDS, kind_of
+from kvv_probe.catalog.engine import Difference, KnownDefect
 from kvv_probe.catalog.format import Lane, Profile
-from kvv_probe.catalog.probe import Probe, Voice
+from kvv_probe.catalog.probe import Probe, Voice, matches
+from kvv_probe.catalog.stack import Stack, configured_stack
 from kvv_probe.checks.case import Standard
 from kvv_probe.config.endpoint import Endpoint, ProbeOverride, ThinkMode
 from kvv_probe.config.files import suggest
@@ -15,12 +16,13 @@ from kvv_probe.config.settings import Settings
 from kvv_probe.errors import InputError
 from kvv_probe.vocabulary import Reason, Signal
 
-MOONSHOT_DOMAINS = ("moonshot.ai", "moonshot.cn", "kimi.ai", "kimi.com")
 THINKING_CONTROLS = frozenset({"thinking_effort", "thinking_off"})
 # Room for the question and the answer beside a long prompt's filler.
 CONTEXT_MARGIN = 4000
-# The settings that decide which probes an endpoint gets, besides its profile and think mode.
-_SELECTING_FIELDS = {"suites", "promises", "probes", "long_context", "extra_body"}
+LONG_CONTEXT_TOKENS = 8000 + CONTEXT_MARGIN
+LEAST_CONTEXT = "least_context_tokens"  # A profile's value, which an endpoint's `context_tokens` replaces.
+# The settings that decide which probes an endpoint gets, besides its profile, stack, think mode and promises.
+_SELECTING_FIELDS = {"suites", "probes", "long_context", "extra_body", "context_tokens"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,12 +38,15 @@ class Selection:
 @dataclass(frozen=True)
 class Target:
     endpoint: Endpoint
+    catalog: Catalog = field(repr=False)
     profile: Profile
-    think_mode: ThinkMode
-    promises: frozenset[str]
-    selection: Selection
+    stack: Stack
+    think_mode: ThinkMode = ThinkMode.NONE
+    promises: frozenset[str] = frozenset()
+    selection: Selection = field(default=Selection((), ()), repr=False)
     provider_name: str | None = None
     budget_owner: str | None = None  # The config entry that it was expanded from.
+    listing_warnings: tuple[str, ...] = ()
 
     @property
     def name(self) -> str:
@@ -50,6 +55,18 @@ class Target:
     @property
     def probes(self) -> tuple[Probe, ...]:
         return self.selection.probes
+
+    @property
+    def context_tokens(self) -> int:
+        return self.endpoint.context_tokens or self.profile.context_tokens
+
+    @property
+    def differences(self) -> dict[str, Difference]:
+        return self.stack.differences(self.catalog.lineage(self.profile))
+
+    @property
+    def defects(self) -> dict[str, KnownDefect]:
+        return self.stack.defects(self.catalog.lineage(self.profile))
 
     @property
     def floors(self) -> dict[Signal, float]:
@@ -65,38 +82,55 @@ class Target:
             markup=self.profile.markup,
             token_tolerance=self.profile.token_tolerance,
             usage_adds_up="usage_adds_up" in self.promises,
+            stop_spares_reasoning="stop_spares_reasoning" in self.promises,
             provider=self.endpoint.provider,
             provider_name=self.provider_name,
         )
 
     @property
+    def only_resembles_profile(self) -> bool:
+        inferred = not self.endpoint.profile and bool(self.profile.models)
+        return inferred and not self.profile.is_named_by(self.endpoint.model)
+
+    @property
     def warnings(self) -> list[str]:
+        found = list(self.listing_warnings)
         if self.endpoint.is_openrouter and not self.endpoint.provider:
-            return [f"{self.name}: the gateway is unpinned, so its results mix hosts; set `provider`"]
-        return []
+            found.append("the gateway is unpinned, so its results mix hosts; set `provider`")
+        if self.only_resembles_profile:
+            found.append(
+                f"{self.endpoint.model} only resembles {self.profile.profile}, so it is not held to that "
+                f"model's token counts; if it is the same model, set `profile: {self.profile.profile}`"
+            )
+        return [f"{self.name}: {warning}" for warning in found]
+
+    def without(self, promises: Collection[str], parameters: Collection[str]) -> "Target":
+        """Skips the probes that need one of the promises, or set one of the request parameters."""
+        lost = {
+            p for p in self.probes if p.needs.intersection(promises) or p.parameters.intersection(parameters)
+        }
+        if not lost:
+            return self
+        kept = tuple(probe for probe in self.probes if probe not in lost)
+        skipped = (*self.selection.skipped, *((p, Reason.NOT_PROMISED) for p in self.probes if p in lost))
+        return replace(self, promises=self.promises.difference(promises), selection=Selection(kept, skipped))
 
 
 def resolve_targets(settings: Settings, catalog: Catalog) -> list[Target]:
     # Endpoints set up alike share one selection, so that a thousand of them cost little memory.
-    selections: dict[tuple[str, ...], Selection] = {}
+    selections: dict[object, Selection] = {}
     targets = []
     for position, endpoint in enumerate(settings.endpoints):
-        if mistake := _unknown_name(endpoint, catalog):
+        if mistake := unknown_name(endpoint, catalog):
             key, problem = mistake
             raise InputError(
                 f"{settings.place(['endpoints', position, key])}: endpoints[{position}].{key}: {problem}"
             )
-        profile = (
-            catalog.profiles[endpoint.profile] if endpoint.profile else catalog.profile_for(endpoint.model)
-        )
-        promises = frozenset(name for name, kept in (profile.promises | endpoint.promises).items() if kept)
-        think_mode = endpoint.think_mode or _usual_think_mode(endpoint, promises)
-        if think_mode is ThinkMode.NONE:
-            promises -= THINKING_CONTROLS
-        target = Target(endpoint, profile, think_mode, promises, Selection((), ()))
-        alike = (profile.profile, think_mode, endpoint.model_dump_json(include=_SELECTING_FIELDS))
+        target = _understand(endpoint, catalog)
+        setup = (target.profile.profile, target.stack.names, target.think_mode, target.promises)
+        alike = (setup, endpoint.model_dump_json(include=_SELECTING_FIELDS))
         if alike not in selections:
-            selections[alike] = _select(target, catalog)
+            selections[alike] = _select(target)
         if not selections[alike].probes:
             place = settings.place(["endpoints", position])
             raise InputError(
@@ -106,62 +140,106 @@ def resolve_targets(settings: Settings, catalog: Catalog) -> list[Target]:
     return targets
 
 
-def _unknown_name(endpoint: Endpoint, catalog: Catalog) -> tuple[str, str] | None:
-    if endpoint.profile and endpoint.profile not in catalog.profiles:
-        return (
-            "profile",
-            f"no profile {endpoint.profile!r}; {suggest(endpoint.profile, list(catalog.profiles))}",
-        )
-    for suite in endpoint.suites or ():
-        if suite not in catalog.suites:
-            return "suites", f"no suite {suite!r}; {suggest(suite, catalog.suites)}"
-    for promise in endpoint.promises:
-        if promise not in catalog.promises:
-            return "promises", f"no promise {promise!r}; {suggest(promise, catalog.promises)}"
+def resolve_target(endpoint: Endpoint, catalog: Catalog) -> Target:
+    """For an endpoint whose names are known to be good."""
+    target = _understand(endpoint, catalog)
+    return replace(target, selection=_select(target))
+
+
+def unknown_name(endpoint: Endpoint, catalog: Catalog) -> tuple[str, str] | None:
+    """The key that names something which the catalog lacks, and what is wrong."""
+    gateways = [name for name, engine in catalog.engines.items() if engine.is_gateway]
+    if endpoint.engine in gateways:
+        return "engine", f"{endpoint.engine} is a gateway; write `gateway: {endpoint.engine}`"
+    for key, kind, names, known in (
+        ("profile", "profile", [endpoint.profile], list(catalog.profiles)),
+        ("engine", "engine", [endpoint.engine], [name for name in catalog.engines if name not in gateways]),
+        ("gateway", "gateway", [endpoint.gateway], gateways),
+        ("suites", "suite", endpoint.suites or (), catalog.suites),
+        ("promises", "promise", endpoint.promises, catalog.promises),
+    ):
+        for name in names:
+            if name and name not in known:
+                return key, f"no {kind} {name!r}; {suggest(name, known)}"
     for pattern in endpoint.probes:
         if not any(matches(probe_id, pattern) for probe_id in catalog.probes):
             return "probes", f"{pattern!r} matches no probe; `kvv-probe probes` lists them"
     return None
 
 
-def matches(probe_id: str, pattern: str) -> bool:
-    """A pattern is an id, a glob, or the leading parts of an id."""
-    return fnmatchcase(probe_id, pattern) or fnmatchcase(probe_id, f"{pattern}.*")
+def _understand(endpoint: Endpoint, catalog: Catalog) -> Target:
+    """All but the selection."""
+    profile = catalog.profiles[endpoint.profile] if endpoint.profile else catalog.profile_for(endpoint.model)
+    if profile.timeout and "timeout" not in endpoint.model_fields_set:
+        endpoint = endpoint.model_copy(update={"timeout": profile.timeout})
+    target = Target(endpoint, catalog, profile, configured_stack(endpoint, catalog.engines))
+    promises = _promises(target)
+    think_mode = endpoint.think_mode or _usual_think_mode(target.stack, promises)
+    if think_mode is ThinkMode.NONE:
+        promises -= THINKING_CONTROLS
+    return replace(target, think_mode=think_mode, promises=promises)
 
 
-def _usual_think_mode(endpoint: Endpoint, promises: frozenset[str]) -> ThinkMode:
+def _promises(target: Target) -> frozenset[str]:
+    """The profile's, then the engine's and the gateway's changes to them. The config has the last word."""
+    promises = dict(target.profile.promises)
+    for difference in target.differences.values():
+        promises |= difference.promises
+    if target.only_resembles_profile:
+        promises["known_token_counts"] = False
+    if (target.endpoint.context_tokens or LONG_CONTEXT_TOKENS) < LONG_CONTEXT_TOKENS:
+        promises["long_context"] = False
+    return frozenset(name for name, kept in (promises | target.endpoint.promises).items() if kept)
+
+
+def _usual_think_mode(stack: Stack, promises: frozenset[str]) -> ThinkMode:
     if "thinking" not in promises:
         return ThinkMode.NONE
-    if endpoint.is_openrouter:
-        return ThinkMode.OPENROUTER
-    return (
-        ThinkMode.KIMI
-        if ".".join(endpoint.host.split(".")[-2:]) in MOONSHOT_DOMAINS
-        else ThinkMode.OPENSOURCE
-    )
+    modes = stack.think_modes or [ThinkMode.OPENSOURCE]
+    if "thinking_effort" in promises:
+        return modes[0]
+    return min(modes, key=lambda mode: mode is ThinkMode.REASONING_EFFORT)  # It has no efforts to name.
 
 
-def _select(target: Target, catalog: Catalog) -> Selection:
-    endpoint, profile = target.endpoint, target.profile
+def _select(target: Target) -> Selection:
+    endpoint, defects = target.endpoint, target.defects
+    values = {LEAST_CONTEXT: 0, **target.profile.values}
+    if endpoint.context_tokens:
+        values = values | {LEAST_CONTEXT: endpoint.context_tokens}
+    not_for_engine = [pattern for difference in target.differences.values() for pattern in difference.skip]
+    cap = target.profile.max_tokens
+    if endpoint.context_tokens:
+        cap = min(cap, endpoint.context_tokens // 2)
     probes, skipped = [], []
-    for template in catalog.probes.values():
+    for template in target.catalog.probes.values():
         if endpoint.suites and template.suite not in endpoint.suites:
             continue
-        for probe in _sized(template, endpoint.long_context.sizes, profile.context_tokens):
+        for probe in _sized(template, endpoint.long_context.sizes, target.context_tokens):
             override = _override(probe.id, endpoint)
             from_profile = {name for name in probe.open_names if kind_of(name) not in DRAWN_KINDS}
-            promised = probe.needs <= target.promises and from_profile <= profile.values.keys()
-            if not promised or target.think_mode not in probe.think_modes:
+            promised = probe.needs <= target.promises and from_profile <= values.keys()
+            applies = target.think_mode in probe.think_modes and not _matches_any(probe, not_for_engine)
+            if not (promised and applies):
                 skipped.append((probe, Reason.NOT_PROMISED))
             elif override.skip:
                 skipped.append((probe, Reason.WAIVED))
             else:
-                voice = Voice(
-                    target.think_mode, "thinking_effort" in target.promises, override, endpoint.extra_body
+                has_effort = "thinking_effort" in target.promises
+                probes.append(
+                    replace(
+                        probe,
+                        values={name: values[name] for name in sorted(from_profile)} | probe.values,
+                        voice=Voice(target.think_mode, has_effort, override, endpoint.extra_body, cap),
+                        defects={
+                            key: each for key, each in defects.items() if _matches_any(probe, each.probes)
+                        },
+                    )
                 )
-                values = {name: profile.values[name] for name in sorted(from_profile)} | probe.values
-                probes.append(replace(probe, values=values, voice=voice))
     return Selection(tuple(probes), tuple(skipped))
+
+
+def _matches_any(probe: Probe, patterns: Sequence[str]) -> bool:
+    return any(matches(probe.id, pattern) for pattern in patterns)
 
 
 def _sized(probe: Probe, sizes: Sequence[int], context_tokens: int) -> list[Probe]:

@@ -34,6 +34,7 @@ class Standard:
     markup: Markup
     token_tolerance: int = 0
     usage_adds_up: bool = True
+    stop_spares_reasoning: bool = False
     provider: str | None = None
     provider_name: str | None = None
 
@@ -45,6 +46,7 @@ class Case:
     standard: Standard
     expect: Expect
     earlier: Sequence[Reply | None] = ()
+    served_context: int | None = None  # What the host says of its context, if it was asked and says.
 
     @cached_property
     def tools(self) -> dict[str, Any]:
@@ -62,6 +64,18 @@ class Case:
     @property
     def cut(self) -> bool:
         return self.reply.finish_reason == "length"
+
+    @property
+    def stopped_in_reasoning(self) -> bool:
+        """A stop sequence that the prompt mentions may come up in the reasoning, and end the reply there."""
+        reply, stop = self.reply, self.request.get("stop")
+        if self.standard.stop_spares_reasoning or reply.content.strip() or reply.calls or not reply.reasoning:
+            return False
+        stops = [each for each in (stop if isinstance(stop, list) else [stop]) if isinstance(each, str)]
+        prompt = to_json(self.request.get("messages"))
+        return reply.finish_reason == "stop" and any(
+            to_json(each)[1:-1] in prompt and each not in reply.reasoning for each in stops
+        )
 
     @cached_property
     def texts(self) -> dict[str, str]:

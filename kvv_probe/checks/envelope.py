@@ -7,12 +7,9 @@ from kvv_probe.checks.case import Case
 from kvv_probe.checks.finding import Finding, quote
 from kvv_probe.vocabulary import Reason
 from kvv_probe.wire import openrouter, strict_json
+from kvv_probe.wire.request import CAP_SLACK, TOKENS_PER_WORD_AT_LEAST, fewest_tokens
 
-# Engines differ by a few tokens in whether markup and the end token count against the cap.
-CAP_SLACK = 8
 LONG_PROMPT_WORDS = 1000
-# Every word is at least one token, so word counts bound usage with no tokenizer.
-TOKENS_PER_WORD_AT_LEAST = 0.9
 CHARACTERS_PER_TOKEN_AT_MOST = 6
 MARKUP_TOKENS_AT_MOST = 100
 
@@ -29,6 +26,8 @@ def reply_finished(case: Case) -> Iterator[Finding]:
 
 def finish_fits_reply(case: Case) -> Iterator[Finding]:
     reply = case.reply
+    if case.stopped_in_reasoning:
+        return
     named_choice = isinstance(case.request.get("tool_choice"), dict)
     if reply.finish_reason == "stop" and reply.calls and not named_choice:
         yield Finding(Reason.WRONG_FINISH_REASON, "finish_reason tool_calls", "stop, beside a call")
@@ -110,10 +109,12 @@ def usage_adds_up(case: Case) -> Iterator[Finding]:
     most = sum(len(text.encode()) for text in case.texts.values()) + MARKUP_TOKENS_AT_MOST
     # With no reasoning in sight, some may have been generated and withheld.
     all_in_sight = case.reply.reasoning and not case.cut and case.request.get("n", 1) == 1
+    # Where the cap cuts the reasoning, some hosts count the marker that would have closed it.
+    slack = CAP_SLACK if case.cut else 0
     rules = {
         "a prompt of one token or more": usage.prompt > 0,
         "total = prompt + completion": usage.total in (None, usage.prompt + usage.completion),
-        "reasoning within completion": (usage.reasoning or 0) <= usage.completion,
+        "reasoning within completion": (usage.reasoning or 0) <= usage.completion + slack,
         "cached within prompt": (usage.cached or 0) <= usage.prompt,
         "a completion count that covers the text": usage.completion >= _fewest_tokens(case),
         "a completion count that the text can explain": not all_in_sight or usage.completion <= most,
@@ -125,8 +126,7 @@ def usage_adds_up(case: Case) -> Iterator[Finding]:
 
 
 def _fewest_tokens(case: Case) -> int:
-    words = len(case.reply.content.split()) + len(case.reply.reasoning.split())
-    return int(words * TOKENS_PER_WORD_AT_LEAST)
+    return fewest_tokens(case.reply.content, case.reply.reasoning)
 
 
 def stream_flag_is_honoured(case: Case) -> Iterator[Finding]:

@@ -55,8 +55,10 @@ class Expect(Section):
     """What `usage.prompt_tokens` must be."""
     cache_hit: bool = False
     """Some prompt tokens must be reported as cached."""
+    context_tokens: int | None = Field(default=None, ge=0)
+    """A host that reports its context length must report at least this."""
     reason: Reason | None = None
-    """What to call a mismatch, where the probe knows better than `wrong_answer`."""
+    """What to call a mismatch, in place of `wrong_answer`, if it is the server's fault."""
     reason_covers: tuple[Reason, ...] = ()
     """More specific reasons, such as `missing_call`, that `reason` explains too."""
 

@@ -10,6 +10,7 @@ from kvv_probe.checks.expect import ExpectedCall
 from kvv_probe.checks.finding import Finding, quote
 from kvv_probe.vocabulary import Json, Reason
 from kvv_probe.wire import strict_json
+from kvv_probe.wire.request import CAP_SLACK
 
 _WRAPPING = " \t\r\n\"'`*.。“”"
 
@@ -150,8 +151,13 @@ def reasoning(case: Case) -> Iterator[Finding]:
 
 def cut_short(case: Case) -> Iterator[Finding]:
     if case.expect.cut_short and not case.cut:
-        got = f"{case.reply.finish_reason} after {case.reply.usage.completion} tokens"
-        yield Finding(Reason.TRUNCATION_HIDDEN, f"finish_reason length at {case.cap} tokens", got)
+        used = case.reply.usage.completion
+        had_room = used and used < case.cap - min(CAP_SLACK, case.cap // 4)
+        yield Finding(
+            Reason.MODEL_SLIP if had_room else Reason.TRUNCATION_HIDDEN,
+            f"finish_reason length at {case.cap} tokens",
+            f"{case.reply.finish_reason} after {used} tokens",
+        )
 
 
 def varies(case: Case) -> Iterator[Finding]:
@@ -165,6 +171,16 @@ def varies(case: Case) -> Iterator[Finding]:
 def cache_hit(case: Case) -> Iterator[Finding]:
     if case.expect.cache_hit and not case.reply.usage.cached:
         yield Finding(Reason.CACHE_MISSED, "cached prompt tokens", f"none of {case.reply.usage.prompt}")
+
+
+def context_tokens(case: Case) -> Iterator[Finding]:
+    wanted, served = case.expect.context_tokens, case.served_context
+    if wanted and served and served < wanted:
+        yield Finding(
+            Reason.CONTEXT_TOO_SHORT,
+            f"a context of {wanted:,} tokens or more",
+            f"{served:,}, by its own report",
+        )
 
 
 def prompt_tokens(case: Case) -> Iterator[Finding]:

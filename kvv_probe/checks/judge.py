@@ -4,7 +4,7 @@ The tables go from cause to symptom, because the first finding names the result:
 text is also a missing call, and the former is what the reader needs.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from kvv_probe.checks import calls, envelope, expected, text
 from kvv_probe.checks.case import Case, Check
@@ -37,6 +37,7 @@ OTHER_EXPECTATIONS: tuple[Check, ...] = (
     expected.varies,
     expected.prompt_tokens,
     expected.cache_hit,
+    expected.context_tokens,
 )
 # These fail a probe, but say nothing of what it tests. Kept apart, a host that always miscounts
 # can still be watched for broken tool calls.
@@ -44,16 +45,6 @@ BOOKKEEPING_CHECKS: tuple[Check, ...] = (
     envelope.pinned_provider_served,
     envelope.stream_flag_is_honoured,
     envelope.usage_adds_up,
-)
-# Symptoms with many causes, which a probe's own `reason` replaces.
-VAGUE_REASONS = frozenset(
-    {
-        Reason.WRONG_ANSWER,
-        Reason.WRONG_ARGUMENTS,
-        Reason.WRONG_TOOL,
-        Reason.EMPTY_REPLY,
-        Reason.PROMPT_TOKENS_WRONG,
-    }
 )
 
 
@@ -64,6 +55,10 @@ class Judgement:
     bookkeeping: tuple[Finding, ...] = ()
     blind: Finding | None = None  # Why the answer itself could not be judged.
 
+    @property
+    def failures(self) -> tuple[Finding, ...]:
+        return self.free + self.expected
+
 
 def judge(case: Case) -> Judgement:
     blind = None
@@ -71,15 +66,9 @@ def judge(case: Case) -> Judgement:
         blind = Finding(
             Reason.REASONING_USED_CAP, f"an answer within {case.cap} tokens", "finish_reason length"
         )
-    unmet = _run(OTHER_EXPECTATIONS if blind else ANSWER_CHECKS + OTHER_EXPECTATIONS, case)
-    free = _run(FREE_CHECKS, case)
-    if named := case.expect.reason:
-        covered = VAGUE_REASONS.union(case.expect.reason_covers)
-        unmet = tuple(replace(each, reason=named) if each.reason in covered else each for each in unmet)
-        # The symptom stays behind its cause, as other signals count it.
-        if free and free[0].reason in case.expect.reason_covers:
-            free = (replace(free[0], reason=named), *free)
-    return Judgement(free, unmet, _run(BOOKKEEPING_CHECKS, case), blind)
+    no_answer = blind or case.stopped_in_reasoning
+    unmet = _run(OTHER_EXPECTATIONS if no_answer else ANSWER_CHECKS + OTHER_EXPECTATIONS, case)
+    return Judgement(_run(FREE_CHECKS, case), unmet, _run(BOOKKEEPING_CHECKS, case), blind)
 
 
 def _run(checks: tuple[Check, ...], case: Case) -> tuple[Finding, ...]:

@@ -27,6 +27,8 @@ def leaked_markup(case: Case) -> Iterator[Finding]:
         (Reason.CALL_IN_CONTENT, markup.calls, "content"),
         (Reason.CALL_IN_REASONING, markup.calls, "reasoning"),
         (Reason.REASONING_IN_CONTENT, markup.reasoning, "content"),
+        # The parser missed the end of the reasoning, and took the answer for more of it.
+        (Reason.ANSWER_IN_REASONING, () if case.reply.content.strip() else markup.reasoning, "reasoning"),
         *(
             (Reason.LEAKED_CONTROL_TOKEN, markup.calls + markup.reasoning + markup.other, part)
             for part in case.texts

@@ -11,6 +11,7 @@ from kvv_probe.errors import InputError
 
 COMMANDS = {
     "demo": "Watch simulated providers, one of which regresses.",
+    "init": "Look at an endpoint, and write a config for it.",
     "run": "Run the daemon.",
     "check": "Run every pre-flight probe once, as a deployment gate.",
     "validate": "Check the config and packs.",
@@ -24,7 +25,7 @@ COMMANDS = {
     "bench": "Run a benchmark, or import its results.",
     "replay": "Replay your own traffic, and compare with a reference.",
     "probes": "List the probes.",
-    "schema": "Print the JSON Schema of a pack, profile or config.",
+    "schema": "Print the JSON Schema of a pack, profile, engine or config.",
     "simulate": "Serve a stand-in for Kimi K3, healthy or faulty.",
 }
 

@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-import aiohttp
 import click
 
 from kvv_probe.benchmarks.dataset import open_dataset
 from kvv_probe.benchmarks.examiner import Examiner, judge_endpoint
 from kvv_probe.benchmarks.journal import open_journal
 from kvv_probe.benchmarks.run import Run, journal_path
+from kvv_probe.catalog.clients import Clients
 from kvv_probe.catalog.format import Lane
 from kvv_probe.catalog.target import Target
 from kvv_probe.cli.bench_summary import (
@@ -26,13 +26,12 @@ from kvv_probe.cli.common import errors, say
 from kvv_probe.cli.signals import until_interrupted
 from kvv_probe.cli.spending import progress_bar
 from kvv_probe.config.benchmarks import BenchmarkName
-from kvv_probe.config.endpoint import Endpoint
 from kvv_probe.errors import InputError
-from kvv_probe.runner.prober import Send
 from kvv_probe.runner.retry import retrying
 from kvv_probe.runner.sweep import Sweep
 from kvv_probe.store import database, scores
 from kvv_probe.wire.client import Client, open_session
+from kvv_probe.wire.exchange import Send
 
 ITEMS_LEFT = 3
 PREFLIGHT_PROBES = 20
@@ -54,7 +53,8 @@ class Options:
 async def run_benchmark(name: BenchmarkName, target: Target, state_dir: Path, options: Options) -> int:
     """Returns the exit code."""
     async with open_session() as session:
-        examiner = _examiner(name, target, session, options.retries)
+        clients = Clients(session)
+        examiner = _examiner(name, target, clients, options.retries)
         database.connect(state_dir).close()  # Better to learn of a bad state_dir before spending.
         with errors.status(f"Preparing {name}"):
             dataset = await open_dataset(
@@ -68,7 +68,7 @@ async def run_benchmark(name: BenchmarkName, target: Target, state_dir: Path, op
             show_estimate(run)
             if options.dry_run:
                 return 0
-            finished = not run.waiting or await _spend(run, session, options)
+            finished = not run.waiting or await _spend(run, clients, options)
     if finished and (score := run.score):
         with database.opened(state_dir) as db:
             scores.record_score(db, target.name, name, score)
@@ -78,23 +78,24 @@ async def run_benchmark(name: BenchmarkName, target: Target, state_dir: Path, op
     return ITEMS_LEFT if run.waiting else 0
 
 
-def _examiner(name: BenchmarkName, target: Target, session: aiohttp.ClientSession, retries: int) -> Examiner:
+def _examiner(name: BenchmarkName, target: Target, clients: Clients, retries: int) -> Examiner:
     schedule = target.endpoint.benchmarks
 
-    def sender(endpoint: Endpoint) -> Send:
-        return retrying(partial(Client(session, endpoint).chat, timeout=schedule.timeout), retries)
+    def sender(client: Client) -> Send:
+        return retrying(partial(client.chat, timeout=schedule.timeout), retries)
 
     if name is not BenchmarkName.BEAM:
-        return Examiner(name, target, sender(target.endpoint))
+        return Examiner(name, target, sender(clients.of(target)))
     if not schedule.judge:
         raise InputError(f"beam needs a judge: give {target.name} benchmarks.judge, with base_url and model")
-    return Examiner(name, target, sender(target.endpoint), sender(judge_endpoint(schedule.judge)))
+    judge = Client(clients.session, judge_endpoint(schedule.judge), target.catalog.error_texts)
+    return Examiner(name, target, sender(clients.of(target)), sender(judge))
 
 
-async def _spend(run: Run, session: aiohttp.ClientSession, options: Options) -> bool:
+async def _spend(run: Run, clients: Clients, options: Options) -> bool:
     """Whether every item had its turn."""
     if options.preflight:
-        show_preflight(await _preflight(run.examiner.target, session, options.concurrency))
+        show_preflight(await _preflight(run.examiner.target, clients, options.concurrency))
     if sys.stdin.isatty() and not options.yes:
         signal.signal(signal.SIGINT, signal.default_int_handler)  # asyncio's would not end the prompt.
         click.confirm("Go on?", default=True, abort=True, err=True)
@@ -105,11 +106,11 @@ async def _spend(run: Run, session: aiohttp.ClientSession, options: Options) -> 
         return await until_interrupted(run.finish(options.concurrency, advance)) and not run.gave_up
 
 
-async def _preflight(target: Target, session: aiohttp.ClientSession, concurrency: int) -> Sweep:
+async def _preflight(target: Target, clients: Clients, concurrency: int) -> Sweep:
     quick = [probe for probe in target.probes if probe.lane is not Lane.SLOW]
     chosen = ([probe for probe in quick if probe.lane is Lane.SENTINEL] or quick)[:PREFLIGHT_PROBES]
     narrowed = replace(target, selection=target.selection.only(chosen.__contains__))
-    sweep = Sweep(narrowed, Client(session, target.endpoint).chat, lambda *_: None)
+    sweep = Sweep(narrowed, clients.of(target).chat, lambda *_: None)
     with errors.status("Pre-flight"):
         await sweep.run(concurrency)
     return sweep

@@ -1,15 +1,19 @@
 import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-import aiohttp
 import click
 
+from kvv_probe.alerts.diagnosis import Diagnosis, diagnose
 from kvv_probe.catalog.catalog import Catalog, load_catalog
-from kvv_probe.catalog.probe import Probe
+from kvv_probe.catalog.clients import Clients
+from kvv_probe.catalog.lookup import model_entry, served_context
+from kvv_probe.catalog.probe import Probe, matches
 from kvv_probe.catalog.providers import expand_providers
-from kvv_probe.catalog.target import Selection, Target, matches, resolve_targets
+from kvv_probe.catalog.stack import recognised_stack
+from kvv_probe.catalog.target import Selection, Target, resolve_targets
 from kvv_probe.cli import check_reports, check_summary
 from kvv_probe.cli.common import PATH, config_option
 from kvv_probe.cli.signals import until_interrupted
@@ -30,6 +34,7 @@ EXIT_CODES = {Verdict.PASS: 0, Verdict.FAIL: 1, Verdict.INCONCLUSIVE: 3}
 @click.option("--endpoint", "names", multiple=True, metavar="NAME", help="Only this endpoint. Repeatable.")
 @click.option("--suite", "suites", multiple=True, metavar="NAME", help="Only this suite. Repeatable.")
 @click.option("--probe", "patterns", multiple=True, metavar="ID", help="Only this id or glob. Repeatable.")
+@click.option("--list-failures", is_flag=True, help="List every failure, besides the diagnosis.")
 @click.option("--verbose", "-v", is_flag=True, help="Show each request and raw reply.")
 @click.option("--json", "json_file", type=PATH, help="Write every result as JSON.")
 @click.option("--junit", "junit_file", type=PATH, help="Write every result as JUnit XML.")
@@ -42,6 +47,7 @@ def command(
     names: tuple[str, ...],
     suites: tuple[str, ...],
     patterns: tuple[str, ...],
+    list_failures: bool,
     verbose: bool,
     json_file: Path | None,
     junit_file: Path | None,
@@ -51,7 +57,8 @@ def command(
     """Run every pre-flight probe once, as a deployment gate.
 
     Exits 0 if all passed, 1 if something failed, 2 on bad usage or config, and 3 if nothing failed but
-    something was inconclusive. After Ctrl-C, what was done is still reported.
+    something was inconclusive. An engine's known defects fail nothing. After Ctrl-C,
+    what was done is still reported.
     """
     configure_logs("warning", as_json=False)
     settings = load_settings(config)
@@ -61,19 +68,22 @@ def command(
     reports = {option: path for option, path in files.items() if path}
     check_reports.check_paths(reports, config)
 
-    async def check() -> list[Sweep]:
+    async def check() -> tuple[list[Sweep], dict[str, Diagnosis]]:
         async with open_session() as session:
-            expanded = _named(await expand_providers(targets, session), names)
+            clients = Clients(session)
+            expanded = _named(await expand_providers(targets, clients), names)
             if kvv_file:
                 check_reports.check_fits_kvv_report(expanded)
             check_summary.show_estimate(expanded)
-            return await _sweep(expanded, session, concurrency, verbose)
+            sweeps = await _sweep(expanded, clients, concurrency, verbose)
+            found = await asyncio.gather(*(_diagnose(sweep, clients.of(sweep.target)) for sweep in sweeps))
+            return sweeps, {sweep.target.name: each for sweep, each in zip(sweeps, found, strict=True)}
 
-    sweeps = asyncio.run(check())
+    sweeps, diagnoses = asyncio.run(check())
     try:
-        check_reports.write(reports, sweeps)
+        check_reports.write(reports, sweeps, diagnoses)
     finally:
-        check_summary.show_results(sweeps)
+        check_summary.show_results(sweeps, diagnoses, in_full=list_failures or verbose)
     raise SystemExit(EXIT_CODES[check_reports.overall(sweeps)])
 
 
@@ -118,10 +128,20 @@ def _everything(selection: Selection) -> list[Probe]:
     return [*selection.probes, *(probe for probe, _ in selection.skipped)]
 
 
-async def _sweep(
-    targets: list[Target], session: aiohttp.ClientSession, concurrency: int, verbose: bool
-) -> list[Sweep]:
+async def _sweep(targets: list[Target], clients: Clients, concurrency: int, verbose: bool) -> list[Sweep]:
     with check_summary.showing_progress(targets, verbose=verbose) as on_result:
-        sweeps = [Sweep(target, Client(session, target.endpoint).chat, on_result) for target in targets]
+        sweeps = [
+            Sweep(target, client.chat, on_result, partial(served_context, client))
+            for target, client in zip(targets, map(clients.of, targets), strict=True)
+        ]
         await until_interrupted(asyncio.gather(*(sweep.run(concurrency) for sweep in sweeps)))
     return sweeps
+
+
+async def _diagnose(sweep: Sweep, client: Client) -> Diagnosis:
+    target, stack = sweep.target, sweep.target.stack
+    if not any(result.verdict is Verdict.FAIL for result in sweep.results):
+        return Diagnosis(stack)
+    entry = {} if stack.engine or stack.is_hosted or sweep.unfinished else await model_entry(client)
+    example = max(sweep.exchanges, key=lambda exchange: bool(exchange.reply))
+    return diagnose(target, sweep.results, recognised_stack(stack, target.catalog.engines, example, entry))

@@ -10,9 +10,10 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from kvv_probe import __version__
+from kvv_probe.alerts.diagnosis import Diagnosis
 from kvv_probe.catalog.target import Target
-from kvv_probe.cli import check_kvv_report
-from kvv_probe.cli.common import printable
+from kvv_probe.cli import check_diagnosis, check_kvv_report
+from kvv_probe.cli.common import check_writable, printable
 from kvv_probe.config.secrets import redact
 from kvv_probe.errors import InputError
 from kvv_probe.runner.estimate import Cost
@@ -41,18 +42,11 @@ def quirks(sweep: Sweep) -> Counter[str]:
 
 
 def check_paths(reports: Mapping[str, Path], config: Path | None) -> None:
-    """Finds out now, while nothing is spent, and leaves any earlier report as it is."""
     owners = {config.resolve(): "--config"} if config else {}
     for option, path in reports.items():
         if (owner := owners.setdefault(path.resolve(), option)) != option:
             raise InputError(f"{option} {path}: {owner} names the same file; choose another")
-        try:
-            existed = path.exists()
-            path.open("a").close()
-        except OSError as error:
-            raise InputError(f"{option} {path}: {error.strerror}; name a file in a writable folder") from None
-        if not existed:
-            path.resolve().unlink()
+        check_writable(option, path)
 
 
 def check_fits_kvv_report(targets: Sequence[Target]) -> None:
@@ -62,9 +56,9 @@ def check_fits_kvv_report(targets: Sequence[Target]) -> None:
         raise InputError(f"--kvv-report: needs probes of {' or '.join(check_kvv_report.SUITES)}")
 
 
-def write(reports: Mapping[str, Path], sweeps: Sequence[Sweep]) -> None:
+def write(reports: Mapping[str, Path], sweeps: Sequence[Sweep], diagnoses: Mapping[str, Diagnosis]) -> None:
     renderers: dict[str, Callable[[], str]] = {
-        "--json": lambda: _as_text(_json_report(sweeps)),
+        "--json": lambda: _as_text(_json_report(sweeps, diagnoses)),
         "--junit": lambda: _junit_report(sweeps),
         "--kvv-report": lambda: _as_text(check_kvv_report.report(sweeps[0])),
     }
@@ -82,13 +76,13 @@ def _as_text(report: Json) -> str:
     return json.dumps(redact(report), ensure_ascii=False, indent=2)
 
 
-def _json_report(sweeps: Sequence[Sweep]) -> Json:
+def _json_report(sweeps: Sequence[Sweep], diagnoses: Mapping[str, Diagnosis]) -> Json:
     return {
         "version": __version__,
         "generated_at": datetime.now(UTC).isoformat(timespec="seconds"),
         "verdict": overall(sweeps).value,
         "summary": _tally([result for sweep in sweeps for result in sweep.results]),
-        "endpoints": [_json_endpoint(sweep) for sweep in sweeps],
+        "endpoints": [_json_endpoint(sweep, diagnoses[sweep.target.name]) for sweep in sweeps],
         "results": [_json_result(sweep.target, result) for sweep in sweeps for result in sweep.results],
     }
 
@@ -97,7 +91,7 @@ def _tally(results: Sequence[Result]) -> dict[str, int]:
     return {verdict.value: sum(result.verdict is verdict for result in results) for verdict in Verdict}
 
 
-def _json_endpoint(sweep: Sweep) -> Json:
+def _json_endpoint(sweep: Sweep, diagnosis: Diagnosis) -> Json:
     target = sweep.target
     scores = zip(("precision", "recall", "f1"), precision_recall_f1(sweep.triggers), strict=True)
     return {
@@ -108,6 +102,8 @@ def _json_endpoint(sweep: Sweep) -> Json:
         "profile": target.profile.profile,
         "think_mode": target.think_mode.value,
         "summary": _tally(sweep.results),
+        "diagnosis": check_diagnosis.as_json(diagnosis),
+        "known_defects": check_diagnosis.known_defects(sweep.results),
         "trigger": {**dict(scores), **sweep.triggers},
         "used": asdict(spent(sweep)),
         "quirks": quirks(sweep),

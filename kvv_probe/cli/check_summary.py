@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from rich import box
@@ -10,7 +10,9 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from rich.table import Column, Table
 from rich.text import Text
 
+from kvv_probe.alerts.diagnosis import Diagnosis
 from kvv_probe.catalog.target import Target
+from kvv_probe.cli import check_diagnosis
 from kvv_probe.cli.check_reports import overall, quirks, spent
 from kvv_probe.cli.common import console, say
 from kvv_probe.config.endpoint import Endpoint
@@ -23,7 +25,6 @@ from kvv_probe.wire.exchange import Exchange
 
 STYLES = {Verdict.PASS: "green", Verdict.FAIL: "red", Verdict.INCONCLUSIVE: "yellow", Verdict.SKIPPED: "dim"}
 HEADLINES = {Verdict.PASS: "PASSED", Verdict.FAIL: "FAILED", Verdict.INCONCLUSIVE: "INCONCLUSIVE"}
-FINDINGS_SHOWN = 3
 PROBES_PER_LOG_LINE = 50
 
 
@@ -31,6 +32,8 @@ def show_estimate(targets: Sequence[Target]) -> None:
     for target in targets:
         cost = estimate_pass(target.probes)
         say(f"{target.name}: {len(target.probes)} probes, an estimated {_describe(cost, target.endpoint)}")
+        if limit := target.endpoint.requests_per_minute:
+            say(f"{target.name}: {cost.requests / limit:.0f} minutes or more, at {limit:g} requests a minute")
         if cost.tokens > (target.endpoint.budget.token_cap or cost.tokens):
             say(f"warning: {target.name}: that is over its daily budget, which binds the daemon", "yellow")
         for warning in target.warnings:
@@ -66,21 +69,26 @@ def showing_progress(
         yield on_result
 
 
-def show_results(sweeps: Sequence[Sweep]) -> None:
+def show_results(sweeps: Sequence[Sweep], diagnoses: Mapping[str, Diagnosis], *, in_full: bool) -> None:
     for sweep in sweeps:
         target = sweep.target
         setup = f"{target.endpoint.model}, profile {target.profile.profile}, think mode {target.think_mode}"
-        say(f"\n{target.name} ({setup})", "bold")
-        _show_failures([result for result in sweep.results if result.verdict is Verdict.FAIL])
+        say(f"\n{target.name} ({setup}{f', on {target.stack.title}' if target.stack.layers else ''})", "bold")
+        if in_full:
+            check_diagnosis.show_every_failure(sweep.results)
+        check_diagnosis.show_diagnosis(target, diagnoses[target.name])
+        check_diagnosis.show_known_defects(sweep.results)
         _show_inconclusive([result for result in sweep.results if result.verdict is Verdict.INCONCLUSIVE])
         console.print(_suite_table(sweep.results))
         _show_notes(sweep)
     verdict = overall(sweeps)
     counts = Counter(result.verdict for sweep in sweeps for result in sweep.results)
     tally = ", ".join(f"{counts[each]} {each}" for each in Verdict)
+    if excused := sum(bool(result.known_defect) for sweep in sweeps for result in sweep.results):
+        tally += f" ({excused} of them for known defects)"
     say(f"\n{HEADLINES[verdict]}: {tally}", f"bold {STYLES[verdict]}")
     if verdict is Verdict.FAIL:
-        say("To see a probe's requests and raw replies, add: --probe ID --verbose")
+        say("Add --list-failures to see them all, or --probe ID --verbose for requests and raw replies.")
 
 
 def _show_exchanges(target: Target, result: Result) -> None:
@@ -97,14 +105,6 @@ def _show_exchange(title: str, exchange: Exchange) -> None:
     ids = "".join(f", {name} {value}" for name, value in exchange.request_ids)
     say(f"< {status}, {exchange.seconds:.2f} s{ids}", "cyan")
     say(exchange.raw.replace("\r\n", "\n").rstrip())
-
-
-def _show_failures(results: Sequence[Result]) -> None:
-    for result in results:
-        say(f"FAIL {result.probe.id}", STYLES[Verdict.FAIL])
-        for finding in result.findings[:FINDINGS_SHOWN]:
-            say(f"  {finding.reason}: {finding.reason.meaning}")
-            say(f"    expected  {finding.expected}\n    got       {finding.got}")
 
 
 def _show_inconclusive(results: Sequence[Result]) -> None:

@@ -8,6 +8,7 @@ import click
 from rich.console import Console
 
 from kvv_probe.config.secrets import redact
+from kvv_probe.errors import InputError
 
 # Whoever opens the path says what is wrong with it, in our words.
 PATH = click.Path(path_type=Path, readable=False)
@@ -25,6 +26,17 @@ console = Console(markup=False, highlight=False, emoji=False)
 errors = Console(markup=False, highlight=False, emoji=False, stderr=True)
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def check_writable(option: str, path: Path) -> None:
+    """Finds out now, while nothing is spent, and leaves any file that is there as it is."""
+    try:
+        existed = path.exists()
+        path.open("a").close()
+    except OSError as error:
+        raise InputError(f"{option} {path}: {error.strerror}; name a file in a writable folder") from None
+    if not existed:
+        path.resolve().unlink()
 
 
 def printable(text: str) -> str:

@@ -7,9 +7,8 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-import aiohttp
-
 from kvv_probe.catalog.catalog import load_catalog
+from kvv_probe.catalog.clients import Clients
 from kvv_probe.catalog.providers import expand_providers
 from kvv_probe.catalog.target import Target, resolve_targets
 from kvv_probe.cli import replay_summary
@@ -30,7 +29,7 @@ from kvv_probe.replay.traffic import Traffic
 from kvv_probe.runner.retry import retrying
 from kvv_probe.store import database, scores
 from kvv_probe.vocabulary import Json
-from kvv_probe.wire.client import Client, open_session
+from kvv_probe.wire.client import open_session
 
 
 @dataclass(frozen=True)
@@ -80,6 +79,7 @@ def _record(outcomes: Sequence[Outcome], state_dir: Path) -> None:
 async def _run(settings: Settings, options: Options) -> list[Outcome]:
     reference_name = None if options.reference_results else options.reference or settings.reference
     async with open_session() as session:
+        clients = Clients(session)
         with ExitStack() as stack:
             traffic = stack.enter_context(
                 closing(Traffic(options.traffic, options.max_tokens, warn, options.extra_body))
@@ -87,8 +87,8 @@ async def _run(settings: Settings, options: Options) -> list[Outcome]:
             reference = None
             if path := options.reference_results:
                 reference = stack.enter_context(closing(read_reference(path, traffic, warn)))
-            targets = await _targets(settings, options.names, reference_name, session)
-            senders = _prepare(stack, targets, traffic, options, session)
+            targets = await _targets(settings, options.names, reference_name, clients)
+            senders = _prepare(stack, targets, traffic, options, clients)
             if not senders:
                 return []
             await _send(traffic, senders, options)
@@ -102,7 +102,7 @@ async def _run(settings: Settings, options: Options) -> list[Outcome]:
 
 
 async def _targets(
-    settings: Settings, names: Sequence[str], reference: str | None, session: aiohttp.ClientSession
+    settings: Settings, names: Sequence[str], reference: str | None, clients: Clients
 ) -> list[Target]:
     """The reference comes first."""
     wanted = {settings.endpoint(name).name for name in names} or {each.name for each in settings.endpoints}
@@ -110,7 +110,7 @@ async def _targets(
         raise InputError(f"the reference {reference} stands for many providers; pin it to one")
     known = resolve_targets(settings, load_catalog(settings))
     chosen = [target for target in known if target.name in (*wanted, reference)]
-    return sorted(await expand_providers(chosen, session), key=lambda target: target.name != reference)
+    return sorted(await expand_providers(chosen, clients), key=lambda target: target.name != reference)
 
 
 def _prepare(
@@ -118,7 +118,7 @@ def _prepare(
     targets: Sequence[Target],
     traffic: Traffic,
     options: Options,
-    session: aiohttp.ClientSession,
+    clients: Clients,
 ) -> list[Sender]:
     """Checks every folder and prints the estimate before any file is touched."""
     if not options.dry_run:
@@ -139,9 +139,7 @@ def _prepare(
         replay_summary.show_estimate(target, *estimate(traffic, answers, options.limit))
     return [
         Sender(
-            retrying(
-                partial(Client(session, target.endpoint).chat, timeout=options.timeout), options.retries
-            ),
+            retrying(partial(clients.of(target).chat, timeout=options.timeout), options.retries),
             stack.enter_context(open_results(folder, target, traffic, answers, restart=options.restart)),
             replay_summary.quote if options.quote else None,
         )

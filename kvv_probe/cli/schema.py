@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema
 
 from kvv_probe.catalog.draw import PLACEHOLDER
+from kvv_probe.catalog.engine import Engine
 from kvv_probe.catalog.format import Pack, ProbeEntry, Profile
 from kvv_probe.config.settings import Settings
 from kvv_probe.vocabulary import Json
@@ -70,6 +71,7 @@ def _pack() -> Json:
 SCHEMAS: dict[str, Callable[[], Json]] = {
     "pack": _pack,
     "profile": lambda: _generate(Profile),
+    "engine": lambda: _generate(Engine),
     "config": _config,
 }
 
@@ -77,7 +79,7 @@ SCHEMAS: dict[str, Callable[[], Json]] = {
 @click.command()
 @click.argument("kind", type=click.Choice(list(SCHEMAS)))
 def command(kind: str) -> None:
-    """Print the JSON Schema of a pack, profile or config, for editors.
+    """Print the JSON Schema of a pack, profile, engine or config, for editors.
 
     \b
     kvv-probe schema pack > pack.schema.json

@@ -8,7 +8,6 @@ import aiohttp
 import click
 
 from kvv_probe.alerts import receivers
-from kvv_probe.alerts.cause import CauseName
 from kvv_probe.alerts.delivery import Attempt, Outcome, attempt
 from kvv_probe.alerts.page import Page
 from kvv_probe.alerts.receivers.receiver import Receiver
@@ -18,7 +17,7 @@ from kvv_probe.config.settings import load_settings
 from kvv_probe.config.values import parse_duration
 from kvv_probe.drift.incident import Kind
 from kvv_probe.errors import InputError
-from kvv_probe.vocabulary import Severity
+from kvv_probe.vocabulary import CauseName, Severity
 from kvv_probe.wire.client import open_session
 
 # Alertmanager notifies nobody of an alert that ends within its `group_wait`, so it is left to end by itself.

@@ -17,6 +17,9 @@ def command(config: Path | None) -> None:
             f"{target.name}: {endpoint.model} at {endpoint.base_url}",
             f"  profile {target.profile.profile}, think mode {target.think_mode}, "
             + (f"key from {key}" if key else "no key"),
+            *([f"  on {target.stack.title}"] if target.stack.layers else []),
+            *(f"  difference: {each.what}" for each in target.differences.values()),
+            *(f"  known defect: {each.what}" for each in target.defects.values()),
             f"  {len(target.probes)} probes, {len(target.selection.skipped)} skipped",
             *(f"warning: {warning}" for warning in target.warnings),
         ]

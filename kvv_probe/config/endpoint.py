@@ -1,7 +1,7 @@
 """One model at one URL, and how to reach it."""
 
 from enum import StrEnum, auto
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, JsonValue, field_validator, model_validator
 from yarl import URL
@@ -21,6 +21,7 @@ class ThinkMode(StrEnum):
     KIMI = auto()
     OPENSOURCE = auto()
     OPENROUTER = auto()
+    REASONING_EFFORT = auto()
     NONE = auto()
 
 
@@ -75,16 +76,24 @@ class Endpoint(Connection):
     """The file that holds the key."""
     profile: str | None = None
     """What the model promises. Inferred from `model`, else `generic`."""
+    engine: str | None = None
+    """What serves the model, such as `vllm`. It brings that engine's known differences and defects."""
+    gateway: str | None = None
+    """What stands in front of it, such as `litellm`. `openrouter` is inferred from the host or `provider`."""
     think_mode: ThinkMode | None = None
-    """How thinking settings are spelled. Inferred from the host and profile."""
+    """How thinking settings are spelled. Inferred from the gateway, engine and profile."""
+    context_tokens: int | None = Field(default=None, gt=0)
+    """The context that it is meant to serve, if not the profile's. A server that reports less fails."""
+    requests_per_minute: float | None = Field(default=None, ge=0.1)
+    """A rate limit that every command and job obeys."""
     timeout: Duration = 120
-    """For one whole exchange."""
+    """For one whole exchange. A profile may set a longer default."""
     suites: tuple[str, ...] | None = Field(default=None, min_length=1)
     """The suites to run. All by default."""
     budget: Budget = Budget()
     """The daily cap."""
     prices: Prices | None = None
-    """For cost estimates and `budget.cost_per_day`."""
+    """For cost estimates and `budget.cost_per_day`. OpenRouter's listed prices are the default."""
     promises: dict[str, bool] = Field(default_factory=dict)
     """Features to add to the profile (`true`) or waive (`false`)."""
     probes: dict[str, ProbeOverride] = Field(default_factory=dict)
@@ -99,8 +108,6 @@ class Endpoint(Connection):
     """Sampled requests from a traffic file."""
     fingerprint: bool = True
     """Watch for swapped or requantised weights."""
-    gateway: Literal["openrouter"] | None = None
-    """Speak OpenRouter's extensions. Inferred from the host, or from `provider`."""
     provider: str | None = Field(default=None, min_length=1)
     """The OpenRouter provider slug to pin, or `"*"` for one endpoint per provider."""
     extra_body: dict[str, JsonValue] = Field(default_factory=dict)
@@ -143,7 +150,10 @@ class Endpoint(Connection):
 
     @property
     def is_openrouter(self) -> bool:
-        return bool(self.gateway or self.provider) or self.host.split(".")[-2:] == ["openrouter", "ai"]
+        return self.gateway == "openrouter" or bool(self.provider) or self.is_under("openrouter.ai")
+
+    def is_under(self, domain: str) -> bool:
+        return f".{self.host}".endswith(f".{domain}")
 
     def url(self, path: str) -> URL:
         base = URL(self.base_url)

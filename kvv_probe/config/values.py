@@ -63,4 +63,6 @@ Duration = Annotated[
 ]
 Url = Annotated[str, AfterValidator(check_url)]
 FilePath = Annotated[Path, AfterValidator(_anchor)]
+# With the length in the pattern, pydantic would compile it to 10 MB.
+Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][\w.-]*$", max_length=100)]
 Share = Annotated[float, Field(gt=0, lt=1)]

@@ -36,16 +36,18 @@ class Account:
         self.wallet.advance(time.time())
         self.save(ahead=WRITTEN_AHEAD)
 
-    async def pay_for(self, body: Json, send: Callable[[], Awaitable[Exchange]], *, paced: bool) -> Exchange:
+    async def pay_for(
+        self, body: Json, send: Callable[[], Awaitable[Exchange]], prices: Prices | None, *, paced: bool
+    ) -> Exchange:
         """Sends only if the worst case fits under the cap. If cancelled, all of that stays charged."""
         reserved = worst_case(body)
-        if not self.wallet.reserve(reserved, time.time()):
+        if not self.wallet.reserve(reserved, time.time(), prices):
             return Exchange(body, trouble=Reason.OUT_OF_BUDGET, detail="today's budget is spent")
         if not self._is_written(ahead=0):
             self.save(ahead=WRITTEN_AHEAD)
             await self._store.flush()
         exchange = await send()
-        self.wallet.settle(reserved, exchange.tokens, paced=paced)
+        self.wallet.settle(reserved, exchange.tokens, prices, paced=paced)
         if not self._is_written(ahead=WRITTEN_AHEAD / 2):
             self.save(ahead=WRITTEN_AHEAD)  # In good time, so that the next request need not wait.
         return exchange

@@ -15,12 +15,11 @@ from kvv_probe.config.benchmarks import BenchmarkName
 from kvv_probe.config.endpoint import Budget, Endpoint
 from kvv_probe.daemon.watcher import Watcher, open_account
 from kvv_probe.errors import InputError
-from kvv_probe.runner.prober import Send
 from kvv_probe.runner.retry import retrying
 from kvv_probe.store import scores
 from kvv_probe.vocabulary import Json, Reason, Signal
 from kvv_probe.wire.client import Client
-from kvv_probe.wire.exchange import Exchange
+from kvv_probe.wire.exchange import Exchange, Send
 
 GENERATED_EVERY_INTERVALS = 480
 BLOCKED_FOR_INTERVALS = 60
@@ -130,11 +129,11 @@ class Sampler:
         schedule = target.endpoint.benchmarks
         if self.name is not BenchmarkName.BEAM or not schedule.judge:
             return None
-        client = Client(services.session, judge_endpoint(schedule.judge))
+        client = Client(services.clients.session, judge_endpoint(schedule.judge), target.catalog.error_texts)
         account = await open_account(services, target, "judge", budget)
 
         async def send(body: Json) -> Exchange:
             chat = partial(services.tracing.chat, client, body, schedule.timeout)
-            return await account.pay_for(body, chat, paced=False)
+            return await account.pay_for(body, chat, target.endpoint.prices, paced=False)
 
         return retrying(send, JUDGE_RETRIES)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from kvv_probe.catalog.probe import DEFAULT_MAX_TOKENS
+from kvv_probe.catalog.format import DEFAULT_MAX_TOKENS
 from kvv_probe.config.endpoint import Budget, Prices
 from kvv_probe.vocabulary import Json
 from kvv_probe.wire.request import TEMPLATE_TOKENS, estimate_prompt_tokens, output_cap
@@ -47,24 +47,31 @@ class Wallet:
     def allows_extra(self, now: float) -> bool:
         return not self.is_spent(now) and self.used(now) < 1 - KEPT_FROM_EXTRAS * (1 - now % DAY / DAY)
 
-    def reserve(self, tokens: tuple[float, float], now: float) -> bool:
-        """Sets prompt and completion tokens aside, if they fit under the cap."""
+    def reserve(self, tokens: tuple[float, float], now: float, prices: Prices | None = None) -> bool:
+        """Sets prompt and completion tokens aside, if they fit. Those who share a cap differ in price."""
         self.advance(now)
-        if self._share(self.spend.tokens + sum(tokens), self.spend.cost + self._cost(tokens)) > 1:
+        if self._share(self.spend.tokens + sum(tokens), self.spend.cost + self._cost(tokens, prices)) > 1:
             return False
-        self._add(tokens, +1)
+        self._add(tokens, prices, +1)
         return True
 
-    def settle(self, reserved: tuple[float, float], used: tuple[float, float], *, paced: bool) -> None:
-        self._add(reserved, -1)
-        self._add(used, +1)
+    def settle(
+        self,
+        reserved: tuple[float, float],
+        used: tuple[float, float],
+        prices: Prices | None = None,
+        *,
+        paced: bool,
+    ) -> None:
+        self._add(reserved, prices, -1)
+        self._add(used, prices, +1)
         if paced:
-            self.spend.allowance -= self.share_of(used)
+            self.spend.allowance -= self._share(sum(used), self._cost(used, prices))
 
-    def _add(self, tokens: tuple[float, float], sign: int) -> None:
+    def _add(self, tokens: tuple[float, float], prices: Prices | None, sign: int) -> None:
         # A reservation made before midnight may be settled after it.
         self.spend.tokens = max(0, self.spend.tokens + sign * sum(tokens))
-        self.spend.cost = max(0, self.spend.cost + sign * self._cost(tokens))
+        self.spend.cost = max(0, self.spend.cost + sign * self._cost(tokens, prices))
 
     def advance(self, now: float) -> None:
         spend = self.spend
@@ -77,8 +84,9 @@ class Wallet:
         refill = ROUTINE_PACE * unspoken_for * elapsed / (DAY - now % DAY + elapsed)
         spend.allowance, spend.refilled_at = min(spend.allowance + refill, BURST), now
 
-    def _cost(self, tokens: tuple[float, float]) -> float:
-        return self.prices.cost(*tokens) if self.prices else 0
+    def _cost(self, tokens: tuple[float, float], prices: Prices | None = None) -> float:
+        prices = prices or self.prices
+        return prices.cost(*tokens) if prices else 0
 
     def _share(self, tokens: float, cost: float) -> float:
         token_cap, cost_cap = self.budget.token_cap, self.budget.cost_per_day

@@ -11,7 +11,7 @@ import structlog
 
 from kvv_probe import __version__
 from kvv_probe.alerts.outbox import Outbox
-from kvv_probe.config.endpoint import EVERY_PROVIDER
+from kvv_probe.catalog.clients import Clients
 from kvv_probe.daemon.fleet import Fleet
 from kvv_probe.daemon.schedule import make_scheduler
 from kvv_probe.daemon.services import Services
@@ -92,7 +92,9 @@ class Daemon:
             scheduler = make_scheduler()
             scheduler.start()
             stack.callback(scheduler.shutdown, wait=False)
-            fleet = Fleet(Services(store, outbox, session, scheduler, tracing, self.meter, instance), setup)
+            fleet = Fleet(
+                Services(store, outbox, Clients(session), scheduler, tracing, self.meter, instance), setup
+            )
             stack.push_async_callback(fleet.stop, DRAIN_SECONDS)
             stack.callback(scheduler.pause)
             await self._apply(fleet, setup)
@@ -158,8 +160,8 @@ class Daemon:
 
     def _relisting_is_due(self, fleet: Fleet) -> bool:
         wait = fleet.setup.settings.interval * (1 if fleet.unlisted else RELIST_EVERY_INTERVALS)
-        expands = any(target.endpoint.provider == EVERY_PROVIDER for target in fleet.setup.targets)
-        return expands and time.monotonic() - self._listed_at >= wait
+        listed = any(target.endpoint.provider for target in fleet.setup.targets)
+        return listed and time.monotonic() - self._listed_at >= wait
 
     async def _reload(self, fleet: Fleet) -> None:
         self._reload_asked = False

@@ -77,7 +77,9 @@ async def _take_turn(watcher: Watcher, account: Account) -> bool:
         echo = likeness.request(own.latest, reference, watcher.target, time.time(), interval)
     if not (request := echo or tracker.request(time.time())):
         return False
-    exchange = await account.pay_for(request, partial(watcher.send, request), paced=not tracker.hurried)
+    exchange = await account.pay_for(
+        request, partial(watcher.send, request), watcher.target.endpoint.prices, paced=not tracker.hurried
+    )
     now, looks = time.time(), own.looks
     if echo and reference:
         likeness.observe(exchange, reference, now)

@@ -7,7 +7,7 @@ from functools import partial
 import structlog
 from pydantic import ValidationError
 
-from kvv_probe.catalog.providers import expand_providers
+from kvv_probe.catalog.providers import Listings, expand_providers
 from kvv_probe.catalog.target import Target
 from kvv_probe.config.endpoint import EVERY_PROVIDER
 from kvv_probe.config.settings import Settings
@@ -31,6 +31,7 @@ class Fleet:
         self.services, self.setup = services, setup
         self.schedule = Schedule(services.scheduler)
         self.unlisted: list[str] = []  # Entries for every provider, whose list could not be had.
+        self._listings: Listings = {}
         self._crews: dict[str, Crew] = {}
         self._retired: set[str] = set()
 
@@ -83,13 +84,11 @@ class Fleet:
             watcher.tick(due_at)
 
     async def _expand(self, entries: list[Target]) -> list[Target]:
-        expanded = await expand_providers(entries, self.services.session)
+        expanded = await expand_providers(entries, self.services.clients, self._listings)
         self.unlisted = [target.name for target in expanded if target.endpoint.provider == EVERY_PROVIDER]
         for name in self.unlisted:
-            log.warning("cannot list the gateway's providers; keeping those known", target=name)
-        known = [crew.watcher.target for crew in self._crews.values()]
-        kept = [target for target in known if target.budget_owner in self.unlisted]
-        return [target for target in expanded if target.name not in self.unlisted] + kept
+            log.warning("cannot list the gateway's providers; trying again soon", target=name)
+        return [target for target in expanded if target.name not in self.unlisted]
 
     async def _watch(self, target: Target, old: Watcher | None) -> Watcher:
         services = self.services
@@ -148,6 +147,7 @@ def _is_unchanged(watcher: Watcher, target: Target, settings: Settings) -> bool:
         return (
             target.endpoint,
             target.profile,
+            target.catalog.engines,
             probes,
             settings.interval,
             settings.detection,

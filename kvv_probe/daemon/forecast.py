@@ -14,6 +14,7 @@ from kvv_probe.drift.rotation import rotation_of
 from kvv_probe.runner.estimate import Cost, estimate, estimate_pass
 from kvv_probe.runner.result import Result
 from kvv_probe.vocabulary import Reason, Signal
+from kvv_probe.wire.pace import gap_for
 
 DROPS = (0.05, 0.15, 0.30)
 TRIALS = 15
@@ -34,6 +35,8 @@ def forecast(target: Target, settings: Settings) -> Forecast:
     wanted = sum((estimate(p) * rotation.share(p) for p in rotation.probes), Cost()) * (
         DAY / settings.interval
     )
+    if gap := gap_for(endpoint.requests_per_minute):
+        wanted *= min(1, DAY / gap / max(wanted.requests, 1))
     slow = sum((estimate(p) for p in target.probes if p.lane is Lane.SLOW), Cost()) * (
         DAY / endpoint.long_context.every
     )

@@ -17,6 +17,7 @@ from kvv_probe.runner.estimate import TYPICAL_REPLY_TOKENS, estimate
 from kvv_probe.runner.observe import LOST_CALLS
 from kvv_probe.runner.result import Result, unsent
 from kvv_probe.vocabulary import Blame, Reason, Signal
+from kvv_probe.wire.pace import gap_for
 
 SECONDS_PER_REPLY = 10  # For one of the typical length.
 SECONDS_PER_REQUEST_AT_LEAST = 1
@@ -93,7 +94,8 @@ class Rehearsal:
         result = world(probe, self.now)
         policy.wallet.settle(tokens, tokens, paced=choice.routine)
         generating = SECONDS_PER_REPLY * cost.completion_tokens / TYPICAL_REPLY_TOKENS
-        self.now += max(generating, SECONDS_PER_REQUEST_AT_LEAST * cost.requests)
+        spacing = gap_for(self.monitor.target.endpoint.requests_per_minute)
+        self.now += max(generating, max(SECONDS_PER_REQUEST_AT_LEAST, spacing) * cost.requests)
         self.requests += cost.requests
         self.tokens += cost.tokens
         policy.finish(choice, result, self.now)

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from aiohttp import ClientSession
 from apscheduler.schedulers.asyncio import AsyncIOScheduler
 
 from kvv_probe.alerts.outbox import Outbox
+from kvv_probe.catalog.clients import Clients
 from kvv_probe.daemon.account import Account
 from kvv_probe.store.store import Store
 from kvv_probe.telemetry.meter import Meter
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 class Services:
     store: Store
     outbox: Outbox
-    session: ClientSession
+    clients: Clients
     scheduler: AsyncIOScheduler
     tracing: Tracing
     meter: Meter  # The prober's own.

@@ -10,7 +10,9 @@ from random import Random
 
 import structlog
 
+from kvv_probe.catalog.lookup import served_context
 from kvv_probe.catalog.probe import Probe
+from kvv_probe.catalog.stack import recognised_stack
 from kvv_probe.catalog.target import Target
 from kvv_probe.config.endpoint import Budget
 from kvv_probe.config.secrets import redact
@@ -23,14 +25,13 @@ from kvv_probe.daemon.services import Services
 from kvv_probe.daemon.status import EndpointStatus, endpoint_status
 from kvv_probe.drift.monitor import Monitor
 from kvv_probe.drift.state import EndpointState
-from kvv_probe.runner.prober import Prober, Send
+from kvv_probe.runner.prober import Prober
 from kvv_probe.runner.result import Result, unsent
 from kvv_probe.store import state
 from kvv_probe.telemetry import metrics
 from kvv_probe.telemetry.meter import Meter
 from kvv_probe.vocabulary import Json, Reason, Signal
-from kvv_probe.wire.client import Client
-from kvv_probe.wire.exchange import Exchange
+from kvv_probe.wire.exchange import Exchange, Send
 
 # Probes need fresh values, not private ones, and a generator's state is large.
 _RNG = Random()
@@ -59,7 +60,7 @@ class Watcher:
     ) -> None:
         self.target, self.settings, self.services, self.meter = target, settings, services, meter
         self.log = structlog.get_logger(target=target.name)
-        self.client = Client(services.session, target.endpoint)
+        self.client = services.clients.of(target)
         remembered = state.load_monitor(documents) or EndpointState()
         stored_incidents = deepcopy(remembered.incidents)
         self.monitor = Monitor(target, settings, remembered, time.time(), salt=services.instance)
@@ -69,7 +70,8 @@ class Watcher:
             self.journal.forget_notes()
         self.policy = Policy(self.monitor, account.wallet, _RNG)
         self._account = account
-        self._prober = Prober(self._send_probe_request, target.standard, _RNG)
+        ask_context = partial(served_context, self.client)
+        self._prober = Prober(self._send_probe_request, target.standard, _RNG, ask_context=ask_context)
         self._slot = asyncio.Lock()  # One request in flight.
         self._wake = asyncio.Event()
         self._armed = asyncio.Event()
@@ -176,6 +178,9 @@ class Watcher:
             and (reply := result.exchanges[0].reply)
             and result.observations.get(Signal.AVAILABILITY)
         ):
+            if not self.monitor.stack.engine:
+                engines = self.target.catalog.engines
+                self.monitor.stack = recognised_stack(self.monitor.stack, engines, result.exchanges[0])
             named = {
                 "model": reply.model,
                 "system_fingerprint": reply.system_fingerprint,
@@ -196,7 +201,7 @@ class Watcher:
         self, account: Account, timeout: float | None, body: Json, *, paced: bool = False, timed: bool = False
     ) -> Exchange:
         chat = partial(self.services.tracing.chat, self.client, body, timeout)
-        exchange = await account.pay_for(body, chat, paced=paced)
+        exchange = await account.pay_for(body, chat, self.target.endpoint.prices, paced=paced)
         metrics.count_exchange(self.meter, exchange, self.target.endpoint.prices, timed=timed)
         if exchange.trouble and exchange.retry_after:
             self.policy.hold(exchange.retry_after, time.time())

@@ -41,6 +41,7 @@ class Monitor:
         self, target: Target, settings: Settings, state: EndpointState, now: float, salt: str = ""
     ) -> None:
         self.target, self.state = target, state
+        self.stack = target.stack  # With what its replies give away, so that a page can name a flag.
         self.rotation = rotation_of(target.selection)
         self.ledger = Ledger(target.name, state.incidents, settings.detection.severity, salt)
         self.how = Sensitivity(settings.interval, settings.detection.probes_per_false_page * GAUGES_PER_PROBE)
@@ -54,6 +55,11 @@ class Monitor:
         self.is_new = (state.model, state.address) != deployment_of(target.endpoint)
         state.model, state.address = deployment_of(target.endpoint)
         self._reconcile(now, Ending.RECONFIGURED if self.is_new else None)
+
+    @property
+    def unexplained(self) -> Counter[Reason]:
+        """Why probes have never passed, apart from the engine's known defects."""
+        return Counter(reason for reason in self.nonconforming.values() if reason is not Reason.KNOWN_DEFECT)
 
     @property
     def is_down(self) -> bool:
@@ -165,10 +171,8 @@ class Monitor:
             self.alerted[probe.id] = record
         else:
             self.alerted.pop(probe.id, None)
-        if record.nonconforming:
-            self.nonconforming[probe.id] = record.nonconforming
-        elif self.nonconforming.pop(probe.id, None) and not self.nonconforming:
-            self._review_conformance(now)
+        if (before := self.nonconforming.get(probe.id)) is not record.nonconforming:
+            self._note_conformance(probe, before, record.nonconforming, now)
         if self.trials and self.trials[0] is probe:
             self.trials.popleft()
         if record.on_trial and probe not in self.trials:
@@ -177,6 +181,23 @@ class Monitor:
             self.trials.popleft()
         if self.state.pools_stale and not self.trials:
             self._seed_pools(now)
+
+    def _note_conformance(
+        self, probe: Probe, before: Reason | None, reason: Reason | None, now: float
+    ) -> None:
+        if reason:
+            self.nonconforming[probe.id] = reason
+        else:
+            del self.nonconforming[probe.id]
+        if before is Reason.KNOWN_DEFECT and not reason:
+            still_shown = {
+                key for failing in self.nonconforming for key in self.rotation.by_id[failing].defects
+            }
+            for key in probe.defects.keys() - still_shown:
+                note = f"the known defect {key} no longer shows: {probe.defects[key].what}"
+                self.ledger.open(Kind.CHANGE, now, note=note)
+        elif before and not self.unexplained:
+            self._review_conformance(now)
 
     def _reconcile(self, now: float, start_anew: Ending | None = None) -> None:
         state, before = self.state, dict(self.state.records)
@@ -208,10 +229,10 @@ class Monitor:
 
     def _review_conformance(self, now: float) -> None:
         announced = self.ledger.of_kind(Kind.NONCONFORMING)
-        if announced and not self.nonconforming:
+        unexplained = self.unexplained
+        if announced and not unexplained:
             self.ledger.close(announced[0], now, Ending.RECOVERED)
-        elif self.nonconforming and not announced:
-            commonest = Counter(self.nonconforming.values()).most_common(5)
-            reasons = ", ".join(f"{reason} ({count})" for reason, count in commonest)
-            share = f"{len(self.nonconforming)} of {len(self.state.records)} probes"
+        elif unexplained and not announced:
+            reasons = ", ".join(f"{reason} ({count})" for reason, count in unexplained.most_common(5))
+            share = f"{unexplained.total()} of {len(self.state.records)} probes"
             self.ledger.open(Kind.NONCONFORMING, now, note=f"{share} have never met the profile: {reasons}")

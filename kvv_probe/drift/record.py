@@ -78,7 +78,7 @@ class ProbeRecord:
     def note(self, result: Result, *, learning: bool) -> None:
         self.has_passed |= result.verdict is Verdict.PASS
         if result.verdict is Verdict.FAIL:
-            self.last_failure = result.reason
+            self.last_failure = Reason.KNOWN_DEFECT if result.known_defect else result.reason
             if learning and not self.gauge.baseline.complete:
                 spoiled = result.probe.signals - {result.probe.signal}
                 self.side_faults += tuple(

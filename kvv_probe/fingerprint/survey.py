@@ -4,15 +4,16 @@ from dataclasses import dataclass, field
 
 from kvv_probe.catalog.target import Target
 from kvv_probe.fingerprint.methods import DESIGNS, Design, Method
-from kvv_probe.fingerprint.samples import MAX_WORDS, TOP_TOKENS, Sample, first_logprobs, first_words
+from kvv_probe.fingerprint.samples import TOP_TOKENS, Sample, first_logprobs, first_words
 from kvv_probe.vocabulary import Json
 from kvv_probe.wire.reply import Reply
+from kvv_probe.wire.request import SMALLEST_CAP
 from kvv_probe.wire.think import Thinking, thinking_fields
 
 FIELDS: dict[Method, Json] = {
-    Method.LOGPROBS: {"max_tokens": 1, "logprobs": True, "top_logprobs": TOP_TOKENS},
-    Method.COOL_SAMPLING: {"max_tokens": MAX_WORDS, "temperature": 0.3},
-    Method.SAMPLING: {"max_tokens": MAX_WORDS},
+    Method.LOGPROBS: {"max_tokens": SMALLEST_CAP, "logprobs": True, "top_logprobs": TOP_TOKENS},
+    Method.COOL_SAMPLING: {"max_tokens": SMALLEST_CAP, "temperature": 0.3},
+    Method.SAMPLING: {"max_tokens": SMALLEST_CAP},
 }
 
 

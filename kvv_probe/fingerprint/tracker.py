@@ -13,7 +13,7 @@ from kvv_probe.fingerprint.comparison import Comparison
 from kvv_probe.fingerprint.methods import DESIGNS, PROMPTS, Method
 from kvv_probe.fingerprint.samples import MAX_WORDS, varying_length
 from kvv_probe.fingerprint.survey import Recipe, Survey, least_thinking, methods_for
-from kvv_probe.vocabulary import Json, Reason
+from kvv_probe.vocabulary import REFUSALS, Json, Reason
 from kvv_probe.wire.exchange import Exchange
 
 TRIAL_REPLIES = 8
@@ -185,6 +185,6 @@ class Tracker:
 
 def is_answer(exchange: Exchange) -> bool:
     """A reply or a refusal. An outage says nothing of the weights, or of what the endpoint allows."""
-    refused = exchange.trouble in (Reason.REQUEST_REJECTED, Reason.CONTENT_FILTERED)
+    refused = exchange.trouble in (*REFUSALS, Reason.CONTENT_FILTERED)
     # llama.cpp answers some requests that it cannot serve with a 500.
     return exchange.reply is not None or refused or exchange.status in (500, 501)

@@ -10,8 +10,8 @@ from kvv_probe.replay.lines import MAX_LINE_BYTES
 from kvv_probe.replay.results import Results
 from kvv_probe.replay.traffic import Entry, Traffic
 from kvv_probe.runner.estimate import TYPICAL_REPLY_TOKENS, Cost
-from kvv_probe.runner.prober import Send
 from kvv_probe.vocabulary import Blame, Json, Reason
+from kvv_probe.wire.exchange import Send
 
 # An endpoint is given up on after this many requests in a row that it did not serve.
 GIVE_UP_AFTER = 20

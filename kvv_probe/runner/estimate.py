@@ -6,8 +6,8 @@ from functools import lru_cache
 from random import Random
 
 from kvv_probe.catalog.probe import Probe
-from kvv_probe.runner.prober import CONTROL_MAX_TOKENS, conversation
-from kvv_probe.wire.request import TEMPLATE_TOKENS, estimate_prompt_tokens, output_cap
+from kvv_probe.runner.prober import conversation
+from kvv_probe.wire.request import SMALLEST_CAP, TEMPLATE_TOKENS, estimate_prompt_tokens, output_cap
 
 TYPICAL_REPLY_TOKENS = 300
 
@@ -33,7 +33,7 @@ class Cost:
         return self.prompt_tokens + self.completion_tokens
 
 
-CONTROL = Cost(1, TEMPLATE_TOKENS, CONTROL_MAX_TOKENS)
+CONTROL = Cost(1, TEMPLATE_TOKENS, SMALLEST_CAP)
 
 
 @lru_cache(maxsize=4096)

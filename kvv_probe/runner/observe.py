@@ -34,13 +34,13 @@ class Turn:
 
     @property
     def ends_probe(self) -> bool:
-        return bool(self.judgement.free or self.judgement.expected or self.judgement.blind)
+        return bool(self.judgement.failures or self.judgement.blind)
 
 
 def conclude(probe: Probe, turns: Sequence[Turn], controls: Sequence[Exchange]) -> Result:
     last = turns[-1].judgement
     bookkeeping = tuple(finding for turn in turns for finding in turn.judgement.bookkeeping)
-    failures = last.free + last.expected
+    failures = last.failures
     answered = [turn for turn in turns if turn.exchange.reply]
     observations = _availability(last)
     if failures or not last.blind:

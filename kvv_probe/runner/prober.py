@@ -1,8 +1,9 @@
-"""Takes a probe through its steps, with the control requests that make an error mean something."""
+"""Takes a probe through its steps, to a Result."""
 
 import json
-import time
 from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
+from functools import partial
 from random import Random
 
 import structlog
@@ -13,115 +14,113 @@ from kvv_probe.checks.case import Case, Standard
 from kvv_probe.checks.finding import Finding, quote
 from kvv_probe.checks.judge import Judgement, judge
 from kvv_probe.checks.schema import UnusableSchemaError
+from kvv_probe.runner import habits
+from kvv_probe.runner.blame import Inquiry, assign_blame
+from kvv_probe.runner.habits import Habits
 from kvv_probe.runner.observe import Turn, conclude
+from kvv_probe.runner.refusals import Refusals, failed
 from kvv_probe.runner.result import Result
 from kvv_probe.vocabulary import Json, Reason
-from kvv_probe.wire.exchange import REJECTIONS, Exchange
-from kvv_probe.wire.think import Thinking
+from kvv_probe.wire.exchange import Exchange, Send
 
-CONTROL_MAX_TOKENS = 16
-# Random 500s, at any rate, alternate with successes this many times in at most 0.21% of probes.
-INTERLEAVED_CONTROLS = 4
-
-Send = Callable[[Json], Awaitable[Exchange]]
+AskContext = Callable[[], Awaitable[int | None]]
 
 log = structlog.get_logger()
 
 
 class Prober:
-    def __init__(self, send: Send, standard: Standard, rng: Random, *, share_controls_for: float = 0) -> None:
-        self._send = send
+    def __init__(
+        self,
+        send: Send,
+        standard: Standard,
+        rng: Random,
+        *,
+        ask_context: AskContext | None = None,
+        share_controls_for: float = 0,
+    ) -> None:
+        self.refusals = Refusals(rng, share_controls_for)
+        self._send, self._ask_context = send, ask_context
         self._standard = standard
         self._rng = rng
-        self._share_controls_for = share_controls_for
-        self._control_passed_at: dict[Thinking, float] = {}
-        self._server_errors_persist = False
+        self._habits: Habits | None = None
+        self._respelled: set[str] = set()  # The probes that the host takes only in its own spelling.
 
     async def run(self, probe: Probe) -> Result:
-        turns: list[Turn] = []
         controls: list[Exchange] = []
-        for step in probe.draw(self._rng):
-            exchange = await self._send(probe.request(step, conversation(step, turns[-1] if turns else None)))
-            if exchange.reply:
-                judgement = self._judge_reply(step, exchange, turns)
-            else:
-                judgement = await self._judge_trouble(probe, step, exchange, controls)
-            turns.append(Turn(step.expect, exchange, judgement))
-            if turns[-1].ends_probe:
-                break
+
+        async def send_control(request: Json) -> Exchange:
+            controls.append(await self._send(request))
+            return controls[-1]
+
+        steps = probe.draw(self._rng)
+        sent = self._respell(probe, steps) if probe.id in self._respelled else steps
+        turns = await self._take_steps(probe, sent, send_control)
+        # A refused history is no fault unless the host also refuses it as it would write it itself.
+        if _was_refused(turns) and habits.has_canned_turn(steps):
+            if self._respell(probe, steps) == sent:
+                await self._learn_habits(probe, send_control)
+            if (respelled := self._respell(probe, steps)) != sent:
+                controls += [turn.exchange for turn in turns]
+                turns = await self._take_steps(probe, respelled, send_control)
+                self._respelled.add(probe.id)
         return conclude(probe, turns, controls)
 
-    async def control(self, probe: Probe, thinking: Thinking = Thinking.LOW) -> Exchange:
-        """A plainly valid request, put the way the probe's are."""
-        step = Step(
-            prompt=f"Reply with the number {self._rng.randint(100, 999)}.",
-            thinking=thinking,
-            max_tokens=CONTROL_MAX_TOKENS,
-        )
-        exchange = await self._send(probe.request(step, conversation(step, None)))
-        if exchange.reply:
-            self._control_passed_at[thinking] = time.monotonic()
-        else:
-            self._control_passed_at.clear()
-            self._server_errors_persist = False
-        return exchange
+    async def _take_steps(self, probe: Probe, steps: Sequence[Step], send_control: Send) -> list[Turn]:
+        turns: list[Turn] = []
+        for step in steps:
+            turn = await self._take_step(probe, step, turns, self._send)
+            if turn.exchange.reply:
+                inquiry = Inquiry(send_control, partial(self._try_step, probe, turns, send_control))
+                judgement = await assign_blame(step, turn, inquiry)
+            else:
+                judgement = await self.refusals.judge(probe, step, turn.exchange, send_control)
+            turns.append(replace(turn, judgement=judgement))
+            if turns[-1].ends_probe:
+                break
+        return turns
 
-    def _judge_reply(self, step: Step, exchange: Exchange, earlier: Sequence[Turn]) -> Judgement:
-        assert exchange.reply
+    async def _try_step(self, probe: Probe, earlier: Sequence[Turn], send: Send, step: Step) -> Judgement:
+        return (await self._take_step(probe, step, earlier, send)).judgement
+
+    async def _take_step(self, probe: Probe, step: Step, earlier: Sequence[Turn], send: Send) -> Turn:
+        exchange = await send(probe.request(step, conversation(step, earlier[-1] if earlier else None)))
+        return Turn(step.expect, exchange, await self._judge(step, exchange, earlier))
+
+    async def _judge(self, step: Step, exchange: Exchange, earlier: Sequence[Turn]) -> Judgement:
+        if not exchange.reply:
+            assert exchange.trouble
+            return Judgement(blind=Finding(exchange.trouble, "a reply", exchange.detail))
         if step.expect.rejected:
-            return _failed(Reason.NOT_REJECTED, "HTTP 400 or 422", "HTTP 200")
+            return failed(Reason.NOT_REJECTED, "HTTP 400 or 422", "HTTP 200")
         replies = [turn.exchange.reply for turn in earlier]
+        context = await self._ask_context() if step.expect.context_tokens and self._ask_context else None
         try:
-            return judge(Case(exchange.request, exchange.reply, self._standard, step.expect, replies))
+            return judge(
+                Case(exchange.request, exchange.reply, self._standard, step.expect, replies, context)
+            )
         except Exception as error:  # One bad check or schema must not stop the watch.
             log.warning("check crashed", exc_info=not isinstance(error, UnusableSchemaError))
             return Judgement(blind=Finding(Reason.CHECK_CRASHED, "a verdict", quote(repr(error))))
 
-    async def _judge_trouble(
-        self, probe: Probe, step: Step, exchange: Exchange, controls: list[Exchange]
-    ) -> Judgement:
-        assert exchange.trouble
-        wanted = "HTTP 400 or 422" if step.expect.rejected else "a reply"
-        reason = exchange.trouble
-        if reason is Reason.REQUEST_REJECTED and step.expect.rejected:
-            if exchange.status in REJECTIONS:
-                return await self._confirm_rejection(probe, step, controls)
-            reason = Reason.UNEXPECTED_STATUS
-        elif reason is Reason.REQUEST_REJECTED and step.results is not None:
-            reason = Reason.REPLAY_REJECTED
-        elif exchange.status in (500, 501) and await self._error_persists(probe, exchange, controls):
-            reason = Reason.PERSISTENT_SERVER_ERROR
-        return _failed(reason, wanted, exchange.detail)
+    async def _learn_habits(self, probe: Probe, send: Send) -> None:
+        sample = habits.SAMPLE if "tools" in probe.needs else habits.SAMPLE.model_copy(update={"tools": ()})
+        if reply := (await send(probe.request(sample, conversation(sample, None)))).reply:
+            self._habits = Habits.shown_by(reply)
 
-    async def _confirm_rejection(self, probe: Probe, step: Step, controls: list[Exchange]) -> Judgement:
-        passed_at = self._control_passed_at.get(step.thinking)
-        if passed_at is not None and time.monotonic() - passed_at < self._share_controls_for:
-            return Judgement()
-        controls.append(control := await self.control(probe, step.thinking))
-        if control.trouble is None:
-            return Judgement()
-        reason = Reason.CONTROL_FAILED if control.trouble is Reason.REQUEST_REJECTED else control.trouble
-        return Judgement(blind=Finding(reason, "a valid request to succeed", control.detail))
+    def _respell(self, probe: Probe, steps: list[Step]) -> list[Step]:
+        def respell(step: Step) -> Step:
+            assert self._habits
+            messages = tuple(self._habits.respell(step.messages, probe.as_written))
+            control = step.controlled()
+            return step.model_copy(update={"messages": messages, "control": control and respell(control)})
 
-    async def _error_persists(self, probe: Probe, failed: Exchange, controls: list[Exchange]) -> bool:
-        """The repeats only tell a fault from an outage. One that succeeds never makes the probe pass."""
-        # Once shown, one round is enough to show that it still holds.
-        rounds = 1 if self._server_errors_persist else INTERLEAVED_CONTROLS
-        self._server_errors_persist = False
-        for _ in range(rounds):
-            controls.append(await self.control(probe))
-            if controls[-1].trouble:
-                return False
-            controls.append(await self._send(failed.request))
-            if controls[-1].status != failed.status:
-                return False
-        self._server_errors_persist = True
-        return True
+        return list(map(respell, steps)) if self._habits else steps
 
 
-def _failed(reason: Reason, expected: str, got: str) -> Judgement:
-    finding = Finding(reason, expected, got)
-    return Judgement(expected=(finding,)) if reason.verdict == "fail" else Judgement(blind=finding)
+def _was_refused(turns: Sequence[Turn]) -> bool:
+    """A chat template that raises an error shows as a 500."""
+    reasons = {finding.reason for finding in turns[-1].judgement.failures}
+    return bool(reasons & {Reason.REQUEST_REJECTED, Reason.PERSISTENT_SERVER_ERROR})
 
 
 def conversation(step: Step, previous: Turn | None) -> list[Json]:

@@ -1,4 +1,4 @@
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum, auto
 
 from kvv_probe.catalog.probe import Probe
@@ -41,6 +41,19 @@ class Result:
     @property
     def verdict(self) -> Verdict:
         return self.findings[0].reason.verdict if self.findings else Verdict.PASS
+
+    @property
+    def known_defect(self) -> str | None:
+        """The id of the engine's defect that it shows, if any."""
+        reasons = (each.reason for each in self.findings if each.reason is not Reason.KNOWN_DEFECT)
+        return self.probe.defect_behind(next(reasons, None))
+
+    def excused(self) -> "Result":
+        """As a gate sees it: a known defect fails nothing."""
+        if not (defect := self.known_defect):
+            return self
+        excuse = Finding(Reason.KNOWN_DEFECT, "a pass", f"{defect}: {self.probe.defects[defect].what}")
+        return replace(self, findings=(excuse, *self.findings))
 
     @property
     def retry_after(self) -> float:

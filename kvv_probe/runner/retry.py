@@ -3,9 +3,8 @@
 import asyncio
 import random
 
-from kvv_probe.runner.prober import Send
 from kvv_probe.vocabulary import Blame, Json
-from kvv_probe.wire.exchange import Exchange
+from kvv_probe.wire.exchange import Exchange, Send
 
 FIRST_RETRY_WAIT = 1.0
 MAX_RETRY_WAIT = 120.0

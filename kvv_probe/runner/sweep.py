@@ -9,10 +9,11 @@ from random import Random
 from kvv_probe.catalog.probe import Probe
 from kvv_probe.catalog.target import Target
 from kvv_probe.config.endpoint import EVERY_PROVIDER
-from kvv_probe.runner.prober import Prober, Send
+from kvv_probe.runner.prober import AskContext, Prober
+from kvv_probe.runner.refusals import outage_shown_by
 from kvv_probe.runner.result import Result, Trigger, unsent
 from kvv_probe.vocabulary import Blame, Reason
-from kvv_probe.wire.exchange import Exchange
+from kvv_probe.wire.exchange import Exchange, Send
 
 SHARE_CONTROLS_FOR = 120
 UNANSWERED_IN_A_ROW = 5
@@ -23,10 +24,19 @@ PATIENCE = 30
 class Sweep:
     """Its results stay readable if `run` is cancelled."""
 
-    def __init__(self, target: Target, send: Send, on_result: Callable[[Target, Result], None]) -> None:
+    def __init__(
+        self,
+        target: Target,
+        send: Send,
+        on_result: Callable[[Target, Result], None],
+        ask_context: AskContext | None = None,
+    ) -> None:
         self.target = target
         self.gave_up: str | None = None
-        self._prober = Prober(send, target.standard, Random(), share_controls_for=SHARE_CONTROLS_FOR)
+        self._prober = Prober(
+            send, target.standard, Random(), ask_context=ask_context, share_controls_for=SHARE_CONTROLS_FOR
+        )
+        self._send = send
         self._on_result = on_result
         self._waiting = deque(target.probes)
         self._done: dict[Probe, Result] = {}
@@ -62,7 +72,7 @@ class Sweep:
     async def _work(self) -> None:
         while await self._may_send():
             result = await self._prober.run(self._waiting.popleft())
-            self._record(result)
+            self._record(result.excused())
             if _is_outage(result.reason):
                 await self._weather(result)
             else:
@@ -78,10 +88,10 @@ class Sweep:
         self._hold_off(result)
         for_long = self._unanswered > 1 and time.monotonic() - self._answered_at > PATIENCE
         if (self._unanswered >= UNANSWERED_IN_A_ROW or for_long) and await self._may_send():
-            control = await self._prober.control(result.probe)
-            if control.trouble and _is_outage(control.trouble):
+            control = await self._prober.refusals.plain_request(self._send)
+            if reason := outage_shown_by(control):
                 why = f"{self._unanswered} probes in a row and a plain request got no answer"
-                self._give_up(control.trouble, f"{why} ({control.detail})")
+                self._give_up(reason, f"{why} ({control.detail})")
             else:
                 self._answered()
 

@@ -34,6 +34,13 @@ def _details(text: str) -> Json:
     return {"reasoning_details": [{"type": "reasoning.text", "text": text, "index": 0}]}
 
 
+def _content_as_parts(wire: Wire) -> None:
+    for message in wire.messages():
+        thought, text = message.pop("reasoning_content", ""), message.get("content")
+        thinking = [{"type": "thinking", "thinking": [{"type": "text", "text": thought}]}] if thought else []
+        message["content"] = thinking + ([{"type": "text", "text": text}] if text else [])
+
+
 def _usage_on_every_chunk(wire: Wire) -> None:
     for final in wire.usages()[:1]:
         prompt = final["prompt_tokens"]
@@ -180,6 +187,9 @@ DIALECTS: dict[str, Quirk] = {
     "reasoning_and_details": Quirk(
         "Reasoning comes in both `reasoning` and `reasoning_details`, as from OpenRouter",
         wire=_reasoning_as(lambda text: {"reasoning": text, **_details(text)}),
+    ),
+    "content_as_parts": Quirk(
+        "Content is a list of thinking and text parts, as from Mistral", wire=_content_as_parts
     ),
     "usage_in_choice_only": Quirk(
         "A stream's usage comes only inside its last choice", request=setting(include_usage=False)

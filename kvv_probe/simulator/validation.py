@@ -88,6 +88,8 @@ def _turn(message: object) -> Turn:
     role, content = message.get("role", ""), message.get("content")
     _require(role in _ROLES, f"role must be one of {', '.join(_ROLES)}")
     in_parts = isinstance(content, list)
+    if in_parts and role == "assistant":
+        message = _with_thinking_lifted(message)
     text, pictures = (
         _parts(_list(message, "content")) if in_parts else (_optional(message, "content", ""), ())
     )
@@ -108,6 +110,14 @@ def _turn(message: object) -> Turn:
         in_parts=in_parts,
         has_reasoning_key=bool(message.get("reasoning")),
     )
+
+
+def _with_thinking_lifted(message: Json) -> Json:
+    """Reasoning may come back as the first content part, which is how Mistral writes it."""
+    match message["content"]:
+        case [{"type": "thinking", "thinking": list(thoughts)}, *rest]:
+            return message | {"content": rest, "reasoning_content": _parts(thoughts)[0]}
+    return message
 
 
 def _parts(parts: list[Any]) -> tuple[str, tuple[images.Image, ...]]:

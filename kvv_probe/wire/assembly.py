@@ -6,11 +6,12 @@ field's type: a wrong one is recorded as a defect and read as absent.
 
 import json
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from kvv_probe.vocabulary import Json, Reason
 from kvv_probe.wire import openrouter
-from kvv_probe.wire.reply import Defect, Reply, ToolCall, Usage
+from kvv_probe.wire.errors import describe_error
+from kvv_probe.wire.reply import IN_CONTENT, Defect, Reply, ToolCall, Usage
 
 MAX_CALLS = 256
 MAX_TOKEN_COUNT = 10**9
@@ -18,7 +19,10 @@ FINISH_REASONS = {
     **dict.fromkeys(("stop", "eos", "eos_token", "end_turn", "stop_sequence"), "stop"),
     **dict.fromkeys(("length", "max_tokens", "model_length"), "length"),
     **dict.fromkeys(("tool_calls", "tool_call", "tool_use", "function_call"), "tool_calls"),
-    **dict.fromkeys(("error", "abort", "server_interrupted"), "error"),
+    **dict.fromkeys(("error", "abort", "server_interrupted", "engine_overloaded"), "error"),
+    **dict.fromkeys(("unexpected_state", "unknown"), "error"),
+    # The server cut off output that had gone wrong.
+    **dict.fromkeys(("repeat", "repetition", "malformed_byte_sequence"), "degenerate"),
     "content_filter": "content_filter",
 }
 
@@ -42,6 +46,7 @@ class Assembler:
         self.usage = Usage()
         self.error: str | None = None
         self._content: list[str] = []
+        self._null_content = True
         self._reasoning: list[str] = []
         self._reasoning_field: str | None = None
         self._calls: list[_PartialCall] = []
@@ -71,6 +76,7 @@ class Assembler:
         quirks = self._quirks | {"empty string for no arguments" for call in calls if not call.arguments}
         return Reply(
             content=content,
+            null_content=self._null_content,
             reasoning=reasoning,
             reasoning_field=self._reasoning_field,
             calls=calls,
@@ -116,15 +122,17 @@ class Assembler:
             self._quirks.add("unknown finish reason")
         elif finish == "error":
             self.error = self.error or f"finish_reason {spelling}"
+        elif finish == "degenerate":
+            self._defects.setdefault(Reason.DEGENERATE_OUTPUT, f"finish_reason {spelling}")
         self.finish_reason = finish or "stop"
 
     def _add_message(self, message: Json) -> None:
         if message.get("role") not in (None, "", "assistant"):
             self._defects.setdefault(Reason.MALFORMED_REPLY, "`role` is not assistant")
-        self._append(self._content, self._get(message, "content", str))
+        self._add_content(message)
         # Gateways send the same reasoning under several names at once; the first one found is enough.
         for name in ("reasoning_content", "reasoning", "reasoning_details"):
-            if name in message and (text := self._reasoning_text(message, name)):
+            if name in message and (text := self._text_of(message, name)):
                 self._reasoning_field = name
                 self._append(self._reasoning, text)
                 break
@@ -133,10 +141,26 @@ class Assembler:
         for delta in self._objects(message, "tool_calls"):
             self._add_call(delta)
 
-    def _reasoning_text(self, message: Json, name: str) -> str | None:
-        if name != "reasoning_details":
-            return self._get(message, name, str)
-        return "".join(self._get(part, "text", str) or "" for part in self._objects(message, name))
+    def _add_content(self, message: Json) -> None:
+        self._null_content &= message.get("content") is None
+        if type(message.get("content")) is not list:
+            self._append(self._content, self._get(message, "content", str))
+            return
+        self._quirks.add("content is a list of parts")
+        for part in self._objects(message, "content"):
+            if part.get("type") == "text":
+                self._append(self._content, self._get(part, "text", str))
+            elif part.get("type") == "thinking":
+                self._reasoning_field = IN_CONTENT
+                self._append(self._reasoning, self._text_of(part, "thinking"))
+            else:
+                self._quirks.add("a content part is of an unknown type")
+
+    def _text_of(self, holder: Json, key: str) -> str | None:
+        """A string, or a list of objects that each hold some `text`."""
+        if type(holder.get(key)) is not list:
+            return self._get(holder, key, str)
+        return "".join(self._get(part, "text", str) or "" for part in self._objects(holder, key))
 
     def _add_call(self, delta: Json) -> None:
         function = self._get(delta, "function", dict) or {}
@@ -231,12 +255,3 @@ class Assembler:
 
 def _unicode(text: str) -> str:
     return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-
-
-def describe_error(body: Any) -> str:
-    """One line from any of the error shapes in use: nested, flat, or a bare string."""
-    error = body.get("error", body) if isinstance(body, dict) else body
-    if isinstance(error, dict):
-        parts = [str(error[key]) for key in ("type", "code", "message") if error.get(key)]
-        return ": ".join(parts) or json.dumps(error)
-    return str(error)

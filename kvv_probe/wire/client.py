@@ -1,12 +1,12 @@
-"""The one place that talks to endpoints. It makes one attempt, and never raises for what a provider does."""
+"""The one place that talks to endpoints. It never raises for what a provider does."""
 
 import asyncio
 import time
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from email.utils import parsedate_to_datetime
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import aiohttp
 from aiohttp.http_exceptions import HttpProcessingError
@@ -18,10 +18,12 @@ from kvv_probe.config.endpoint import Endpoint
 from kvv_probe.config.secrets import redact
 from kvv_probe.vocabulary import Json, Reason
 from kvv_probe.wire import openrouter, strict_json
-from kvv_probe.wire.assembly import Assembler, describe_error
+from kvv_probe.wire.assembly import Assembler
 from kvv_probe.wire.body import KEPT_BYTES, MAX_EVENT_BYTES, MAX_STREAM_BYTES, BodyError, BodyReader
-from kvv_probe.wire.exchange import Exchange, reason_for
-from kvv_probe.wire.request import merge, output_cap
+from kvv_probe.wire.errors import ErrorText, error_message, reason_for
+from kvv_probe.wire.exchange import Exchange
+from kvv_probe.wire.pace import Pace, Spacing, gap_for
+from kvv_probe.wire.request import CAP_SLACK, fewest_tokens, merge, output_cap
 
 REQUEST_ID_HEADERS = ("x-request-id", "request-id", "msh-request-id", "x-generation-id", "cf-ray")
 MAX_RETRY_AFTER = 3600
@@ -34,6 +36,7 @@ RUNAWAY_DELTAS_PER_TOKEN = 2
 RUNAWAY_CHARACTERS_PER_TOKEN = 8
 RUNAWAY_MARGIN = 256
 READ_BYTES = 16384
+LOOKUP_SECONDS = 15
 
 _TRANSPORT_ERRORS = (aiohttp.ClientError, HttpProcessingError, OSError, ValueError)
 
@@ -49,10 +52,26 @@ def open_session() -> aiohttp.ClientSession:
     )
 
 
+class Lookup(NamedTuple):
+    """The JSON that a GET gave, or else why it gave none."""
+
+    value: Any = None
+    trouble: Reason | None = None
+    detail: str = ""
+
+
 class Client:
-    def __init__(self, session: aiohttp.ClientSession, endpoint: Endpoint) -> None:
+    def __init__(
+        self,
+        session: aiohttp.ClientSession,
+        endpoint: Endpoint,
+        error_texts: Sequence[ErrorText] = (),
+        limit: Spacing | None = None,
+    ) -> None:
         self.endpoint = endpoint
-        self._session = session
+        self.pace = Pace(endpoint.name, limit or Spacing(gap_for(endpoint.requests_per_minute)))
+        self.requests_sent = 0
+        self._session, self._error_texts = session, error_texts
         self._url = endpoint.url("chat/completions")
         self._fields = merge(
             endpoint.extra_body, openrouter.pin(endpoint.provider) if endpoint.provider else {}
@@ -70,12 +89,23 @@ class Client:
         }
 
     async def chat(
-        self, body: Json, *, timeout: float | None = None, headers: Mapping[str, str] = {}
+        self,
+        body: Json,
+        *,
+        timeout: float | None = None,
+        headers: Mapping[str, str] = {},
+        resends: int | None = None,
     ) -> Exchange:
+        """One attempt, unless the host asks us to slow down. `resends` limits how often we then do."""
         request = merge(self._fields, body) | {"model": self.endpoint.model}
         if request.get("stream"):
             request.setdefault("stream_options", {"include_usage": True})
-        attempt = _Attempt(request, timeout or self.endpoint.timeout)
+        post = partial(self._post, request, timeout or self.endpoint.timeout, headers)
+        return await self.pace.send(post, resends)
+
+    async def _post(self, request: Json, timeout: float, headers: Mapping[str, str]) -> Exchange:
+        self.requests_sent += 1
+        attempt = _Attempt(request, timeout, self._error_texts)
         try:
             async with (
                 attempt.deadline,
@@ -94,26 +124,36 @@ class Client:
             return attempt.interrupted(Reason.CONNECTION_FAILED, str(error) or type(error).__name__)
         return attempt.finished()
 
-    async def get_json(self, url: URL) -> Any:
-        """A side lookup on the endpoint's own host. None if it gives no JSON."""
+    async def get(self, url: URL) -> Lookup:
+        """A side lookup on the endpoint's own host."""
+        await self.pace.wait()
+        self.requests_sent += 1
         body = bytearray()
-        with suppress(*_TRANSPORT_ERRORS):
+        try:
             async with (
-                asyncio.timeout(min(self.endpoint.timeout, 15)),
+                asyncio.timeout(min(self.endpoint.timeout, LOOKUP_SECONDS)),
                 self._session.get(url, headers=self._headers, **self._options) as response,
             ):
                 while len(body) <= MAX_EVENT_BYTES and (chunk := await response.content.readany()):
                     body += chunk
-                return strict_json.parse(bytes(body)) if response.status == 200 else None
-        return None
+        except _TRANSPORT_ERRORS as error:
+            return Lookup(None, Reason.CONNECTION_FAILED, _brief(str(error) or type(error).__name__))
+        if (status := response.status) != 200:
+            message = error_message(body[:KEPT_BYTES].decode(errors="replace"))
+            reason = reason_for(status, message, self._error_texts)
+            return Lookup(None, reason, _brief(f"HTTP {status}: {message}"))
+        try:
+            return Lookup(strict_json.parse(bytes(body)))
+        except ValueError:
+            return Lookup(None, Reason.UNREADABLE_REPLY, "the reply is not JSON")
 
 
 class _Attempt:
     """What has arrived so far of one response."""
 
-    def __init__(self, request: Json, timeout: float) -> None:
+    def __init__(self, request: Json, timeout: float, error_texts: Sequence[ErrorText]) -> None:
         self.deadline = asyncio.timeout(timeout)
-        self._timeout = timeout
+        self._timeout, self._error_texts = timeout, error_texts
         self._started = self._last_progress = time.monotonic()
         self._exchange = Exchange(request)
         self._body = BodyReader(streamed=False)
@@ -124,6 +164,7 @@ class _Attempt:
         self._exchange = replace(
             self._exchange,
             status=response.status,
+            header_lines="".join(f"{name}: {value}\n" for name, value in response.headers.items()),
             retry_after=parse_retry_after(response.headers.get("Retry-After")),
             request_ids=tuple(
                 (name, redact(response.headers[name])[:200])
@@ -166,6 +207,10 @@ class _Attempt:
     def interrupted(self, reason: Reason, detail: str) -> Exchange:
         if self._stream_is_over() or self._exchange.status not in (None, 200):
             return self.finished()
+        # A slow host that ignores the cap runs into the timeout long before it runs away.
+        reply, cap = self._body.assembler.reply(), output_cap(self._exchange.request)
+        if cap and (produced := fewest_tokens(reply.content, reply.reasoning)) > cap + CAP_SLACK:
+            return self.failed(Reason.TOKEN_CAP_IGNORED, f"{produced} tokens or more under a cap of {cap}")
         if reason is Reason.TIMEOUT:
             detail = f"no complete reply in {self._timeout:g} s"
             silence = time.monotonic() - self._last_progress
@@ -175,14 +220,14 @@ class _Attempt:
 
     def finished(self) -> Exchange:
         if (status := self._exchange.status or 0) != 200:
-            message = _error_message(self._body.excerpt())
-            return self.failed(reason_for(status, message), f"HTTP {status}: {message}")
+            message = error_message(self._body.excerpt())
+            return self.failed(reason_for(status, message, self._error_texts), f"HTTP {status}: {message}")
         try:
             reply = self._body.close()
         except BodyError as error:
             return self.failed(error.reason, error.detail)
         if reply.error:
-            return self.failed(reason_for(200, reply.error), reply.error)
+            return self.failed(reason_for(200, reply.error, self._error_texts), reply.error)
         if reply.finish_reason == "content_filter":
             return self.failed(Reason.CONTENT_FILTERED, "finish_reason content_filter")
         if self._cache_hit:
@@ -190,7 +235,7 @@ class _Attempt:
         return self._conclude(reply=reply)
 
     def failed(self, reason: Reason, detail: str) -> Exchange:
-        return self._conclude(trouble=reason, detail=" ".join(redact(detail).split())[:400])
+        return self._conclude(trouble=reason, detail=_brief(detail))
 
     def _conclude(self, **outcome: Any) -> Exchange:
         ended = self._last_progress if self._first_token and "reply" in outcome else time.monotonic()
@@ -220,11 +265,8 @@ def _ran_away(assembler: Assembler, cap: int) -> bool:
     )
 
 
-def _error_message(body: str) -> str:
-    try:
-        return describe_error(strict_json.parse(body))
-    except ValueError:
-        return body
+def _brief(detail: str) -> str:
+    return " ".join(redact(detail).split())[:400]
 
 
 def parse_retry_after(header: str | None) -> float | None:

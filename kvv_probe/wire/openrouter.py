@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Mapping
+from typing import NamedTuple
 
+from kvv_probe.config.endpoint import Prices
 from kvv_probe.vocabulary import Json
 
 HEADERS = {"X-OpenRouter-Metadata": "enabled", "X-OpenRouter-Cache": "false"}
@@ -26,16 +28,37 @@ def selected_provider(chunk: Json) -> str | None:
     return None
 
 
-def provider_names(listing: object) -> dict[str, str]:
-    """Display names by routing slug, from the endpoints API's reply."""
-    names = {}
+class Offer(NamedTuple):
+    """One provider's entry in a model's listing."""
+
+    name: str
+    parameters: frozenset[str] | None  # None if it does not say.
+    prices: Prices | None
+
+
+def offers_in(listing: object) -> dict[str, Offer]:
+    """By routing slug, from the endpoints API's reply."""
+    offers = {}
     match listing:
         case {"data": {"endpoints": list(endpoints)}}:
             for entry in endpoints:
                 match entry:
                     case {"tag": str(slug)} if re.fullmatch(r"[\w./-]{1,60}", slug, re.ASCII):
-                        names[slug] = str(entry.get("provider_name") or slug)
-    return names
+                        listed = entry.get("supported_parameters")
+                        parameters = frozenset(map(str, listed)) if listed and type(listed) is list else None
+                        offers[slug] = Offer(
+                            str(entry.get("provider_name") or slug), parameters, _prices(entry)
+                        )
+    return offers
+
+
+def _prices(entry: Json) -> Prices | None:
+    """The listing gives decimal strings, in dollars a token."""
+    try:
+        per_million = [round(float(entry["pricing"][kind]) * 1e6, 9) for kind in ("prompt", "completion")]
+        return Prices(input=per_million[0], output=per_million[1])
+    except (KeyError, TypeError, ValueError):
+        return None
 
 
 def is_same_provider(served: str, slug: str, display_name: str | None) -> bool:

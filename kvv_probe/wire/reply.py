@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from kvv_probe.vocabulary import Json, Reason
 
+IN_CONTENT = "content"  # The `reasoning_field` of a host that sends reasoning as a content part.
+
 
 @dataclass(frozen=True, slots=True)
 class ToolCall:
@@ -32,6 +34,7 @@ class Defect:
 @dataclass(frozen=True, slots=True)
 class Reply:
     content: str = ""
+    null_content: bool = False  # The host wrote null or nothing, and not "".
     reasoning: str = ""
     reasoning_field: str | None = None
     calls: tuple[ToolCall, ...] = ()
@@ -48,12 +51,11 @@ class Reply:
     provider: str | None = None
 
     def as_message(self) -> Json:
-        """The assistant turn to send back, with reasoning under the name that it came by."""
-        message: Json = {"role": "assistant", "content": self.content}
-        if self.reasoning_field == "reasoning_details":
-            message["reasoning_details"] = [{"type": "reasoning.text", "text": self.reasoning}]
-        elif self.reasoning_field:
-            message[self.reasoning_field] = self.reasoning
+        """The assistant turn to send back, spelled as it came."""
+        content = None if self.null_content and self.calls else self.content
+        message = with_reasoning(
+            {"role": "assistant", "content": content}, self.reasoning, self.reasoning_field
+        )
         if self.calls:
             message["tool_calls"] = [
                 {
@@ -64,3 +66,14 @@ class Reply:
                 for call in self.calls
             ]
         return message
+
+
+def with_reasoning(message: Json, reasoning: str, field: str | None) -> Json:
+    if field == IN_CONTENT:
+        content = message.get("content") or []
+        parts = [{"type": "text", "text": content}] if isinstance(content, str) else content
+        thinking = {"type": "thinking", "thinking": [{"type": "text", "text": reasoning}]}
+        return message | {"content": [thinking, *parts]}
+    if field == "reasoning_details":
+        return message | {field: [{"type": "reasoning.text", "text": reasoning}]}
+    return message | {field: reasoning} if field else message

@@ -8,6 +8,11 @@ from pydantic_core import to_json
 from kvv_probe.vocabulary import Json
 
 CAP_FIELDS = ("max_tokens", "max_completion_tokens")
+SMALLEST_CAP = 16  # Some hosts refuse less.
+# Engines differ by a few tokens in whether markup and the end token count against the cap.
+CAP_SLACK = 8
+# Every word is at least one token, so word counts bound usage with no tokenizer.
+TOKENS_PER_WORD_AT_LEAST = 0.9
 # K3's template and effort message cost 86 tokens; tools and formats add a preamble.
 TEMPLATE_TOKENS = 130
 IMAGE_TOKENS = 400
@@ -32,6 +37,10 @@ def offered_tools(request: Json) -> dict[str, Any]:
     holders = [request, *_objects(request.get("messages"))]
     functions = [tool.get("function") for holder in holders for tool in _objects(holder.get("tools"))]
     return {str(function.get("name")): function.get("parameters") or {} for function in _objects(functions)}
+
+
+def fewest_tokens(*texts: str) -> int:
+    return int(sum(len(text.split()) for text in texts) * TOKENS_PER_WORD_AT_LEAST)
 
 
 def estimate_tokens(text: str) -> int:

@@ -30,5 +30,7 @@ def thinking_fields(mode: ThinkMode, thinking: Thinking) -> Json:
         case ThinkMode.OPENSOURCE:
             kept_too = {"preserve_thinking": True, "thinking_effort": effort} if effort else {}
             return {"chat_template_kwargs": {"thinking": on, **kept_too}}
+        case ThinkMode.REASONING_EFFORT:
+            return {} if thinking is Thinking.ON else {"reasoning_effort": effort or "none"}
         case ThinkMode.OPENROUTER:
             return {"reasoning": {"effort": effort} if effort else {"enabled": on}}

@@ -119,7 +119,10 @@ probes:
 
   - id: foreign_call_ids
     description: The loop goes on after a call whose id came from another host.
+    as_written: [call_ids]
     tools: [<<lookup>>, <<report>>]
+    control:
+      messages: [{role: user, content: <<first_lookup>> <<then_report>>}, <<looking_up>>, <<first_result>>]
     messages:
       - {role: user, content: <<first_lookup>> <<then_report>>}
       - role: assistant
@@ -157,6 +160,9 @@ probes:
     expect:
       calls: [{name: report, arguments: {codes: [<<code1>>, <<chinese>>-<<code2>>]}}]
       reason: tool_result_lost
+    control:
+      messages: []
+      prompt: 'Call report with {"codes": ["<<code1>>", "<<chinese>>-<<code2>>"]}.'
   - id: long_result
     description: The end of a result of more than 8 KB reaches the model.
     needs: [tools, long_context]
@@ -177,6 +183,12 @@ probes:
       - {role: tool, tool_call_id: "functions.lookup:1", content: The code is <<code2>>.}
       - <<first_result>>
     expect: {calls: [{name: report, arguments: {codes: [<<code1>>, <<code2>>]}}], reason: tool_result_lost}
+    control:
+      messages:
+        - <<two_lookups_then_report>>
+        - <<looking_up_both>>
+        - <<first_result>>
+        - {role: tool, tool_call_id: "functions.lookup:1", content: The code is <<code2>>.}
 
   - id: many_tools
     description: The last of a long list of tools can be called.
@@ -198,3 +210,4 @@ probes:
     prompt: <<first_lookup>> Only once you have its result, answer in JSON.
     request: {response_format: {type: json_object}}
     expect: {calls: [<<first_call>>], reason: format_blocks_tools, reason_covers: [missing_call]}
+    control: {request: {}}

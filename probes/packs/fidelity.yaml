@@ -72,7 +72,29 @@ probes:
     expect: {calls: [<<saved>>]}
   - id: schema_visible
     description: Values that only the tool's schema gives away are found, so all of it reached the model.
+    needs: [tools]
+    modes: either
+    tools:
+      - name: save
+        parameters:
+          type: object
+          properties:
+            description: {type: string, enum: [<<code1>>]}
+            count: {type: integer, minimum: <<number>>}
+            debt: {type: integer, maximum: -17}
+            box: {$ref: "#/$defs/box"}
+          required: [description, count, debt, box]
+          $defs:
+            box: {anyOf: [{type: string, enum: [<<code2>>]}]}
+    prompt: Call save. Give each integer its schema's bound, and the rest the only value allowed.
+    expect:
+      calls: [{name: save, arguments: {description: <<code1>>, count: <<number>>, debt: -17, box: <<code2>>}}]
+      reason: schema_hidden
+      reason_covers: [schema_violation]
+  - id: schema_visible.const_and_pattern
+    description: So do `const` and `pattern`.
     needs: [tools, any_schema_keyword]
+    lane: rest
     modes: either
     tools:
       - name: save
@@ -80,20 +102,11 @@ probes:
           type: object
           properties:
             token: {type: string, const: <<code1>>}
-            description: {type: string, enum: [<<code2>>]}
-            serial: {type: string, pattern: ^<<code3>>$}
-            count: {type: integer, minimum: <<number>>}
-            debt: {type: integer, maximum: -17}
-            box: {$ref: "#/$defs/box"}
-          required: [token, description, serial, count, debt, box]
-          $defs:
-            box: {anyOf: [{type: string, enum: [<<code4>>]}]}
-    prompt: Call save. Give each integer its schema's bound, and the rest the only value allowed.
+            serial: {type: string, pattern: ^<<code2>>$}
+          required: [token, serial]
+    prompt: Call save. Give each argument the only value that its schema allows.
     expect:
-      calls:
-        - name: save
-          arguments:
-            {token: <<code1>>, description: <<code2>>, serial: <<code3>>, count: <<number>>, debt: -17, box: <<code4>>}
+      calls: [{name: save, arguments: {token: <<code1>>, serial: <<code2>>}}]
       reason: schema_hidden
       reason_covers: [schema_violation]
   - id: call_cut_by_cap
@@ -148,20 +161,25 @@ probes:
     prompt: What is the alpha code?
     expect: {contains: [<<code>>], reason: message_dropped}
   - id: stop
-    description: The answer ends just before a stop sequence, which the reasoning may mention freely.
+    description: The answer ends just before a stop sequence.
     needs: [stop_sequences]
-    prompt: "Reply with exactly this text and nothing else: <<code1>> HALT<<number>> <<code2>>"
+    values: {text: <<code1>> <<word>><<number>> <<code2>>, stop: <<word>><<number>>}
+    prompt: "Reply with exactly this text and nothing else: <<text>>"
     expect: {text: <<code1>>, reason: stop_mishandled, reason_covers: [answer_in_reasoning]}
+    control: {request: {}, expect: {text: <<text>>}}
     variants:
-      list: {modes: streamed, request: {stop: ["@@never@@", HALT<<number>>]}}
-      string: {modes: unstreamed, request: {stop: HALT<<number>>}}
+      list: {modes: streamed, request: {stop: ["@@never@@", <<stop>>]}}
+      string: {modes: unstreamed, request: {stop: <<stop>>}}
+      # Where the sequence ends the reasoning that quotes it, the other two never see an answer.
+      thinking_off: {lane: rest, modes: streamed, thinking: off, request: {stop: [<<stop>>]}}
+  # The count is short and the stream goes first, so that a host which ignores the cap does not time out.
   - id: cap
     description: The output cap ends a long answer, and the finish reason says so.
     signal: reply_integrity
     modes: unstreamed
-    prompt: Count from 1 to <<number>>.
+    prompt: This is request <<code>>. Count from 1 to 60, and write out every number.
     expect: {cut_short: true}
-    steps: [{}, {stream: true}]
+    steps: [{stream: true}, {}]
     variants:
       max_tokens: {max_tokens: 16}
       max_completion_tokens: {needs: [max_completion_tokens], request: {max_completion_tokens: 16}}

@@ -200,8 +200,14 @@ probes:
     prompt: <<echo>>
     expect: {text: <<code>>, reasoning: true}
     variants:
-      # An unused stop sequence puts some engines on another path, which leaks reasoning.
-      max: {lane: sentinel, modes: both, thinking: max, request: {stop: ["@@never@@"]}}
+      max: {lane: sentinel, modes: both, thinking: max}
+      with_stop:
+        description: An unused stop sequence, which puts some engines on another path, leaks no reasoning.
+        needs: [thinking, stop_sequences]
+        lane: sentinel
+        modes: streamed
+        thinking: max
+        request: {stop: ["@@never@@"]}
       effort_omitted: {thinking: on}
       nothing_sent: {thinking: unset}
       type_omitted:

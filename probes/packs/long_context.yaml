@@ -12,7 +12,9 @@ defaults:
 probes:
   # The long request also warms the cache, which saves sending the prefix a third time.
   - id: recall_and_cache
-    description: Five codes in 8,000 tokens are recalled; then the first 1,700 are sent again and answered warm.
+    description: >-
+      Five codes in 8,000 tokens are recalled, and the host reports a long enough context. Then the first 1,700
+      tokens are sent again, and answered warm.
     messages: [<<prefix>>]
     steps:
       - prompt: |-
@@ -20,9 +22,11 @@ probes:
           <<filler3:2050>> The delta code is <<code4>>.
           <<filler4:2050>> The echo code is <<code5>>.
           <<question>>
-        expect: {contains: <<codes>>, reason: context_truncated}
+        expect: {contains: <<codes>>, context_tokens: <<least_context_tokens>>, reason: context_truncated}
       - prompt: What is the alpha code?
         expect: {contains: [<<code1>>], reason: cache_corrupt, reason_covers: [degenerate_output]}
+        control:  # Another opening, which no cache holds.
+          messages: [{role: system, content: "Log <<code6>>. The alpha code is <<code1>>. <<filler1:1700>>"}]
   - id: recall_at_size
     description: Five codes are recalled at each size under the endpoint's long_context.
     lane: slow
@@ -39,7 +43,7 @@ probes:
     needs: [long_context, cache_hits]
     lane: tokens
     messages: [<<prefix>>]
-    max_tokens: 8
+    max_tokens: 16
     steps:
       - prompt: What is the alpha code?
       - {prompt: "What is the bravo code?", expect: {cache_hit: true}}

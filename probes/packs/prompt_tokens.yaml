@@ -6,7 +6,7 @@ defaults:
   signal: prompt_tokens
   lane: tokens
   modes: either
-  max_tokens: 8
+  max_tokens: 8  # Sent as 16, the least that every host takes.
   values:
     sentence: The night train leaves the old station at nine and gets to the coast by dawn.
     hello: {role: user, content: hello}
@@ -53,7 +53,7 @@ probes:
   - id: effort.default
     description: With no effort named, the count is that of effort max.
     needs: [known_token_counts, thinking_effort]
-    think_modes: [kimi, opensource]
+    think_modes: [kimi, opensource, reasoning_effort]
     lane: rest
     prompt: hello
     expect: {reason: thinking_ignored}
@@ -171,6 +171,7 @@ probes:
     description: Null or empty content beside a call, and a result as a string or a part, count about the same.
     needs: [tools]
     lane: rest
+    as_written: [empty_content]
     tools: [{name: lookup}]
     steps:
       - messages: [<<question>>, <<calling>>, <<result>>]

@@ -97,9 +97,9 @@ probes:
       schema: {type: [integer, string]}
       value: <<digits>>
   - id: type_list.array_or_null
-    description: A nullable array.
+    description: A nullable array. Moonshot refuses `items` beside a list of types.
     values:
-      schema: {type: [array, "null"], items: {type: integer}}
+      schema: {type: [array, "null"]}
       value: [<<number1>>, <<number2>>]
 
   - id: enum.strings

@@ -30,6 +30,11 @@ probes:
       - {role: user, content: [<<first>>]}
       - {role: user, content: [<<second>>, <<third>>, <<question>>]}
     expect: {contains: [<<colour1>>, <<colour2>>, <<colour3>>]}
+    control:
+      messages:
+        - {role: user, content: [<<first>>]}
+        - {role: user, content: [<<second>>]}
+        - {role: user, content: [<<third>>, <<question>>]}
   - id: earlier_turn
     description: An image from an earlier turn is still seen.
     messages:

@@ -12,7 +12,8 @@ promises:
   json_object: true               # `response_format: json_object`
   json_schema: true               # `response_format: json_schema`
   format_with_tools: false        # a JSON `response_format` still lets the model call a tool
-  stop_sequences: true            # `stop` ends the answer, and never the reasoning
+  stop_sequences: true            # `stop` ends the reply
+  stop_spares_reasoning: false    # but never inside the reasoning
   max_completion_tokens: true     # the newer spelling of the output cap
   samples_by_default: true        # with no sampling fields, repeats differ
   fixed_parameters: false         # any other temperature, top_p, penalty or n gets a 400
@@ -30,6 +31,9 @@ values:
   temperature: 1.0                # sampling values that must be accepted
   top_p: 0.95
   small_image_tokens: 2000        # the most that a 112-pixel square adds to a prompt
+  least_context_tokens: 0         # a server that reports a shorter context fails
+  tool_parser: NAME               # what vLLM and SGLang call the model's parsers
+  reasoning_parser: NAME
 markup:
   calls:
     - <|open|>tools
@@ -41,7 +45,7 @@ markup:
     - <function=
     - "[TOOL_CALLS]"
     - <|python_tag|>
-  reasoning: [<think>, </think>, <|open|>think, <|close|>think]
+  reasoning: [<think>, </think>, <|open|>think, <|close|>think, <|close|> think]
   other:
     - <|open|>
     - <|close|>

@@ -1,10 +1,8 @@
 # Scores and the pass mark are from github.com/MoonshotAI/K2-Vendor-Verifier.
 profile: kimi-k2-0905
-extends: generic
+extends: kimi
 models: [kimi-k2-0905, kimi-k2-instruct-0905]
-context_tokens: 262144
 values: {temperature: 0.6, top_p: 1.0}
-floors: {tool_call_accuracy: 0.5}
 published:
   k2vv_schema_accuracy:
     as_of: 2025-11

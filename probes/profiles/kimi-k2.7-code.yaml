@@ -1,9 +1,10 @@
 profile: kimi-k2.7-code
-extends: generic
+extends: kimi
 models: [kimi-k2.7-code, kimi-k2p7-code]
-context_tokens: 262144
+max_tokens: 16384  # It has no effort control, so Moonshot advises a cap of 16,000 or more.
+timeout: 10m
 promises:
   tool_choice_required: false  # Only `auto` and `none`.
   fixed_parameters: true
+  vision: true
   thinking: true
-floors: {tool_call_accuracy: 0.5}

@@ -1,6 +1,6 @@
 # Token counts and scores are from github.com/MoonshotAI/Kimi-Vendor-Verifier.
 profile: kimi-k3
-extends: generic
+extends: kimi
 models: [kimi-k3]
 context_tokens: 1048576
 promises:  # Not thinking_off: hosted K3 is documented as always thinking.
@@ -16,6 +16,8 @@ promises:  # Not thinking_off: hosted K3 is documented as always thinking.
   thinking: true
   thinking_effort: true
 values:
+  tool_parser: kimi_k3
+  reasoning_parser: kimi_k3
   small_image_tokens: 80
   hello_tokens: 86          # the single user message `hello`, at effort max
   low_effort_tokens: 1      # what each of these adds to it
@@ -23,7 +25,7 @@ values:
   thinking_off_tokens: -67
   json_object_tokens: 47
 token_tolerance: 3  # Some engines count the three tokens that open the model's turn.
-floors: {tool_call_accuracy: 0.5}
+benchmark_max_tokens: {mmmu_pro: 98304}
 published:
   ocrbench:
     as_of: 2026-09-25

@@ -2,10 +2,10 @@ import re
 
 import yaml
 
-from kvv_probe.alerts.cause import CauseName
 from kvv_probe.alerts.page import alert_name
 from kvv_probe.drift.incident import Kind
 from kvv_probe.telemetry.meter import FAMILIES
+from kvv_probe.vocabulary import CauseName
 from tests.support.sinks import CONFIG, RULES
 
 ALERTS = [rule for group in yaml.safe_load(RULES.read_text())["groups"] for rule in group["rules"]]

@@ -1,5 +1,6 @@
 import pytest
 
+from kvv_probe.catalog.clients import Clients
 from kvv_probe.catalog.providers import MAX_PROVIDERS, expand_providers
 from kvv_probe.wire.client import open_session
 from tests.support.probing import make_target
@@ -21,7 +22,7 @@ LISTING = listing(
 async def expand(handler, *entries):
     async with serving(handler) as url, open_session() as session:
         targets = [make_target(url, model="moonshotai/kimi-k3", **entry) for entry in entries]
-        return await expand_providers(targets, session)
+        return await expand_providers(targets, Clients(session))
 
 
 async def test_one_entry_becomes_a_target_for_each_provider(monkeypatch):

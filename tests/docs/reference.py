@@ -11,8 +11,10 @@ from pydantic_core import to_jsonable_python
 
 import kvv_probe.daemon.daemon  # noqa: F401 - Loading it declares every metric.
 from kvv_probe.catalog.catalog import shipped_catalog
+from kvv_probe.catalog.engine import Engine
 from kvv_probe.catalog.format import Pack, ProbeEntry, Profile
 from kvv_probe.cli import COMMANDS, main
+from kvv_probe.config.connection import Connection
 from kvv_probe.config.settings import Settings
 from kvv_probe.telemetry.meter import FAMILIES
 from kvv_probe.vocabulary import WARNING_SIGNALS, Reason, Signal
@@ -48,7 +50,8 @@ def table(headings, rows):
 
 
 def keys(model, prefix="", skip=()):
-    for name, field in model.model_fields.items():
+    inherited = Connection.model_fields if issubclass(model, Connection) else {}
+    for name, field in sorted(model.model_fields.items(), key=lambda item: item[0] in inherited):
         key, (nested, mark) = prefix + (field.alias or name), section_in(field.annotation)
         assert field.description, f"{model.__name__}.{name} has no docstring"
         default = field.get_default(call_default_factory=True)
@@ -117,8 +120,11 @@ def generated():
         "Commands": table(("Command", "Job", "Options"), command_rows),
         "Signals": table(("Signal", "A good observation", "A change"), signals),
         "Reasons": table(("Reason", "Verdict", "Class", "Meaning"), reasons),
-        "Pack keys": table(key_headings, [*keys(Pack), *keys(ProbeEntry, "probes[].", skip=["steps"])]),
+        "Pack keys": table(
+            key_headings, [*keys(Pack), *keys(ProbeEntry, "probes[].", skip=["steps", "control"])]
+        ),
         "Profile keys": table(key_headings, keys(Profile)),
+        "Engine keys": table(key_headings, keys(Engine)),
         "Probes": f"A probe's id is its suite, its name and an ending, joined by dots.\n\n{probes()}",
     }
     return {

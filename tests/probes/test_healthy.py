@@ -5,7 +5,8 @@ from dataclasses import replace
 import pytest
 
 from kvv_probe.catalog.catalog import shipped_catalog
-from kvv_probe.catalog.target import Selection, matches
+from kvv_probe.catalog.probe import matches
+from kvv_probe.catalog.target import Selection
 from kvv_probe.config.endpoint import ThinkMode
 from kvv_probe.simulator import DIALECTS, Simulator
 from tests.probes.rig import OPT_IN, not_passed, probe

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import yaml
 
-from kvv_probe.wire.exchange import Exchange, reason_for
+from kvv_probe.wire.errors import reason_for
+from kvv_probe.wire.exchange import Exchange
 from kvv_probe.wire.reply import Reply, Usage
 from tests.support.probing import make_target
 

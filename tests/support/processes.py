@@ -17,11 +17,11 @@ def free_port():
             return port
 
 
-def wait_until(predicate, timeout, what):
+def wait_until(predicate, timeout, what, pause=0.05):
     """Poll `predicate` and return its first truthy value; fail naming `what` after `timeout` seconds."""
     deadline = time.monotonic() + timeout
     while not (value := predicate()):
         if time.monotonic() > deadline:
             raise AssertionError(f"timed out after {timeout} s waiting for {what}")
-        time.sleep(0.05)
+        time.sleep(pause)
     return value

@@ -5,6 +5,7 @@ from contextlib import asynccontextmanager
 
 from aiohttp import web
 
+from kvv_probe.catalog.catalog import shipped_catalog
 from kvv_probe.config.endpoint import Endpoint
 from kvv_probe.wire.client import Client, open_session
 from tests.support.probing import endpoint
@@ -57,7 +58,9 @@ def streaming(script, status=200, content_type=EVENT_STREAM):
 
 async def chat(base_url, request=REQUEST, **fields):
     async with open_session() as session:
-        return await Client(session, Endpoint(**endpoint(base_url, **fields))).chat(request)
+        return await Client(
+            session, Endpoint(**endpoint(base_url, **fields)), shipped_catalog().error_texts
+        ).chat(request, resends=0)
 
 
 async def exchange_with(handler, request=REQUEST, **fields):

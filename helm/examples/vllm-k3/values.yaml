@@ -12,13 +12,8 @@ kvv-probe:
     endpoint:
       base_url: http://127.0.0.1:8000/v1
       model: moonshotai/Kimi-K3
-      # What a stock engine does differently, as config/vllm.yaml explains.
-      promises:
-        fixed_parameters: false
-        request_validation: false
-        stop_sequences: false
-        format_with_tools: false
-        thinking_off: true
+      engine: vllm
+      think_mode: reasoning_effort
   config:
     detection:
       startup_grace: 2h  # As long as vLLM's startup probe waits.

@@ -1,0 +1,99 @@
+"""Sorts the failures of one `check` into what is broken, by cause, and what merely differs."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from kvv_probe.alerts.cause import Cause, cause_from
+from kvv_probe.alerts.clues import Clues
+from kvv_probe.catalog.catalog import GENERIC
+from kvv_probe.catalog.probe import matches
+from kvv_probe.catalog.stack import Stack
+from kvv_probe.catalog.target import Target, resolve_target
+from kvv_probe.drift.incident import MAIN_SHARE, Kind
+from kvv_probe.runner.result import Result
+from kvv_probe.vocabulary import REFUSALS, CauseName, Reason, Verdict
+
+PARSERS = (CauseName.TOOL_PARSER, CauseName.REASONING_PARSER)
+FEWEST_TO_BLAME_STREAMING = 3
+
+
+@dataclass
+class Fault:
+    cause: Cause
+    cure: str
+    results: list[Result]  # The first is the best example.
+
+    @property
+    def reasons(self) -> Counter[Reason]:
+        return Counter(result.findings[0].reason for result in self.results)
+
+
+@dataclass
+class Diagnosis:
+    stack: Stack  # What seems to serve the endpoint, which may be more than its config says.
+    broken: list[Fault] = field(default_factory=list)
+    # Failures that a config which named the stack would not count, by what is known of it.
+    different: dict[str, list[Result]] = field(default_factory=lambda: defaultdict(list))
+    waivers: set[str] = field(default_factory=set)  # The promises behind those.
+
+
+def diagnose(target: Target, results: Sequence[Result], stack: Stack) -> Diagnosis:
+    diagnosis = Diagnosis(stack)
+    informed = _informed(target, stack)
+    by_reason = defaultdict(list)
+    for result in (result for result in results if result.verdict is Verdict.FAIL):
+        if known := _known_difference(result, target, informed):
+            diagnosis.different[known].append(result)
+            diagnosis.waivers |= result.probe.needs - informed.promises
+        else:
+            by_reason[result.reason].append(result)
+    passed = {result.probe.id for result in results if result.verdict is Verdict.PASS}
+    for alike in sorted(by_reason.values(), key=len, reverse=True):
+        cause = cause_from(_clues(alike, passed))
+        if fault := next((fault for fault in diagnosis.broken if _explains(fault, cause, alike)), None):
+            fault.results += alike
+        else:
+            diagnosis.broken.append(Fault(cause, stack.cure(cause.name, target.profile.values), alike))
+    return diagnosis
+
+
+def _informed(target: Target, stack: Stack) -> Target:
+    """The target as it would be if its config named the stack. An unknown engine counts as `generic`."""
+    engine = stack.engine.engine if stack.engine else GENERIC
+    named = {"engine": engine, "gateway": stack.gateway and stack.gateway.engine}
+    return resolve_target(target.endpoint.model_copy(update=named), target.catalog)
+
+
+def _known_difference(result: Result, target: Target, informed: Target) -> str | None:
+    probe = result.probe
+    waived = probe.needs - informed.promises
+    for difference in informed.differences.values():
+        if waived & difference.promises.keys() or any(matches(probe.id, each) for each in difference.skip):
+            return difference.what
+    for defect in informed.defects.values():
+        if result.reason in defect.reasons and any(matches(probe.id, each) for each in defect.probes):
+            return f"A known defect: {defect.what}"
+    if result.reason is Reason.THINKING_IGNORED and informed.think_mode is not target.think_mode:
+        return f"It reads the thinking settings as think_mode {informed.think_mode} spells them."
+    return None
+
+
+def _clues(alike: Sequence[Result], passed: set[str]) -> Clues:
+    twin_passed = any(f"{result.probe.id.removesuffix('.stream')}.plain" in passed for result in alike)
+    all_streamed = all(result.exchanges and result.exchanges[-1].request["stream"] for result in alike)
+    return Clues(
+        Kind.REGRESSION,
+        signals={result.probe.signal for result in alike},
+        reasons=Counter(result.findings[0].reason for result in alike),
+        streamed_only=all_streamed and (twin_passed or len(alike) >= FEWEST_TO_BLAME_STREAMING),
+    )
+
+
+def _explains(fault: Fault, cause: Cause, alike: Sequence[Result]) -> bool:
+    """A wrong parser also spoils a few replies in other ways, which would send the reader to other flags."""
+    if cause.name is fault.cause.name is not CauseName.UNKNOWN:
+        return True
+    spoils_replies = fault.cause.name in PARSERS and fault.results[0].reason not in REFUSALS
+    is_stray = len(alike) < MAIN_SHARE * len(fault.results) and alike[0].reason not in REFUSALS
+    return spoils_replies and is_stray

@@ -1,0 +1,172 @@
+"""The rules that name a probable cause, for pages and for `check`. The first that fits the clues wins."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from kvv_probe.alerts.clues import Clues
+from kvv_probe.drift.incident import Kind
+from kvv_probe.vocabulary import CauseName, Reason, Signal
+
+WITH_TOOLS = {Signal.TOOL_CALL_ACCURACY, Signal.EMPTY_TOOL_CALLS, Signal.TOOL_TRIGGER, Signal.PROMPT_TOKENS}
+MISPLACED_REASONING = (Reason.REASONING_IN_CONTENT, Reason.ANSWER_IN_REASONING, Reason.CALL_IN_REASONING)
+
+
+class Rule(NamedTuple):
+    name: CauseName
+    text: str
+    fits: Callable[[Clues], bool]
+
+
+def first_fitting(clues: Clues) -> Rule | None:
+    return next((rule for rule in RULES if rule.fits(clues)), None)
+
+
+def _showing(reasons: str) -> Callable[[Clues], bool]:
+    listed = [Reason(reason) for reason in reasons.split()]
+    return lambda clues: clues.show(*listed)
+
+
+def _calls_arrive_as_text(clues: Clues) -> bool:
+    """Reasoning that lands in the answer can quote a call, so the commoner of the two decides."""
+    misplaced = sum(clues.reasons[reason] for reason in MISPLACED_REASONING)
+    return clues.show(Reason.CALL_IN_CONTENT) and clues.reasons[Reason.CALL_IN_CONTENT] >= misplaced
+
+
+# Reasons that point at one part come before those that many faults give.
+RULES = (
+    Rule(
+        CauseName.OUR_SIDE,
+        "Probably our side (network, proxy, config or probes): every endpoint began to fail at once",
+        lambda clues: clues.everywhere,
+    ),
+    Rule(CauseName.OUR_BALANCE, "Probably our balance or quota is spent", _showing("no_balance")),
+    Rule(CauseName.OUR_KEY, "Probably our key was revoked or has expired", _showing("bad_key")),
+    Rule(CauseName.RATE_LIMIT, "Probably a rate limit, or an overloaded provider", _showing("rate_limited")),
+    Rule(CauseName.OUTAGE, "Probably the provider is overloaded", _showing("overloaded")),
+    Rule(
+        CauseName.OUTAGE,
+        "Probably a gateway whose upstream is down, or a wrong model name: even plain requests are refused",
+        _showing("all_refused"),
+    ),
+    Rule(CauseName.MODEL_GONE, "Probably the model was withdrawn or renamed", _showing("not_found")),
+    Rule(
+        CauseName.OUTAGE,
+        "Probably an outage at the provider, or on the way to it",
+        lambda clues: clues.kind is Kind.UNAVAILABLE,
+    ),
+    Rule(
+        CauseName.ROUTING,
+        "Probably the gateway does not keep to the pinned provider",
+        _showing("wrong_provider"),
+    ),
+    Rule(
+        CauseName.TOOL_PARSER,
+        "Probably the tool parser is off or wrong: calls arrive as text",
+        _calls_arrive_as_text,
+    ),
+    Rule(
+        CauseName.TOOL_PARSER,
+        "Probably tool calling is turned off: the server refuses tools",
+        _showing("tools_refused"),
+    ),
+    Rule(
+        CauseName.TOOL_PARSER,
+        "Probably the tool parser is off or crashing: tool requests get 500 while plain chat works",
+        lambda clues: clues.show(Reason.PERSISTENT_SERVER_ERROR) and bool(clues.signals & WITH_TOOLS),
+    ),
+    Rule(
+        CauseName.REASONING_PARSER,
+        "Probably the reasoning parser is off or wrong: reasoning and answer are not told apart",
+        lambda clues: clues.show(*MISPLACED_REASONING),
+    ),
+    Rule(
+        CauseName.TOOL_PARSER,
+        "Probably a parser is off or wrong: the model's markup arrives as text",
+        _showing("leaked_control_token"),
+    ),
+    Rule(
+        CauseName.THINKING_DROPPED,
+        "Probably the server or a gateway drops the thinking settings, or the reasoning itself",
+        _showing("thinking_ignored reasoning_missing reasoning_dropped"),
+    ),
+    Rule(
+        CauseName.CONTEXT_CUT,
+        "Probably the context window is too short",
+        _showing("context_truncated context_too_short"),
+    ),
+    Rule(CauseName.VISION_PATH, "Probably images do not reach the model", _showing("image_dropped")),
+    Rule(
+        CauseName.VISION_PATH,
+        "Probably images are turned off: the server refuses them",
+        _showing("images_refused"),
+    ),
+    Rule(
+        CauseName.PREFIX_CACHE,
+        "Probably the prefix cache is off or corrupt",
+        _showing("cache_corrupt cache_missed"),
+    ),
+    Rule(
+        CauseName.MIXED_BACKENDS,
+        "Probably mixed backends, some with another chat template: one prompt has two token counts",
+        lambda clues: clues.counts_mixed,
+    ),
+    Rule(
+        CauseName.CHAT_TEMPLATE,
+        "Probably the chat template changed, or what a gateway passes to it: token counts moved",
+        lambda clues: clues.counts_moved,
+    ),
+    Rule(
+        CauseName.CHAT_TEMPLATE,
+        "Probably the chat template is wrong: part of the request does not reach the model",
+        _showing("message_dropped tool_result_lost schema_hidden foreign_call_ids"),
+    ),
+    Rule(
+        CauseName.CHAT_TEMPLATE,
+        "Probably the chat template is wrong, or a gateway adds to the prompt: token counts are off",
+        _showing("prompt_tokens_wrong"),
+    ),
+    Rule(
+        CauseName.STREAMING,
+        "Probably the streaming path of the parser or gateway: unstreamed replies are fine",
+        lambda clues: clues.streamed_only or clues.show(Reason.CALL_INDEX_REUSED, Reason.ARGUMENTS_REPEATED),
+    ),
+    Rule(
+        CauseName.TOOL_PARSER,
+        "Probably the tool parser swallows calls, or else the chat template leaves the tools out",
+        _showing("empty_tool_calls"),
+    ),
+    Rule(
+        CauseName.TOOL_PARSER,
+        "Probably the tool parser is wrong: calls arrive damaged",
+        _showing(
+            "arguments_not_string arguments_not_json arguments_truncated wrong_argument_type bad_call_id"
+        ),
+    ),
+    Rule(
+        CauseName.CONSTRAINED_DECODING,
+        "Probably constrained decoding is off or broken",
+        _showing(
+            "schema_violation format_ignored tool_choice_ignored format_blocks_tools undeclared_tool"
+            " endless_whitespace"
+        ),
+    ),
+    Rule(
+        CauseName.REQUEST_HANDLING,
+        "Probably the server, or a gateway before it, refuses or mishandles a request field",
+        _showing(
+            "not_rejected request_rejected replay_rejected token_cap_ignored cut_below_cap stop_mishandled"
+            " stream_flag_ignored parallel_flag_ignored sampling_collapsed"
+        ),
+    ),
+    Rule(
+        CauseName.WEIGHTS,
+        "Probably the weights, their quantisation or the kernels changed",
+        lambda clues: clues.fingerprint_moved or clues.show(Reason.DEGENERATE_OUTPUT),
+    ),
+    Rule(CauseName.DEPLOYMENT_CHANGED, "Probably a new deployment", lambda clues: bool(clues.change)),
+    Rule(
+        CauseName.MODEL_SLIP,
+        "Probably the model's own slips: token counts and control requests clear the server",
+        _showing("model_slip"),
+    ),
+)

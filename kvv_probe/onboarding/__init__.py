@@ -1,0 +1,1 @@
+"""Looks at a new endpoint, and writes a config for it."""

@@ -1,0 +1,81 @@
+"""The commented config that `init` writes."""
+
+import json
+import re
+from collections.abc import Iterator
+from textwrap import shorten
+
+from kvv_probe.catalog.target import LEAST_CONTEXT, LONG_CONTEXT_TOKENS
+from kvv_probe.config.endpoint import ThinkMode
+from kvv_probe.onboarding.discover import Discovery
+
+COMMENT_CHARACTERS = 160
+_FOOTER = """
+# To be paged:
+# alerting:
+#   pagerduty: {routing_key_env: PAGERDUTY_ROUTING_KEY}
+"""
+
+
+def config_text(found: Discovery) -> str:
+    first, *rest = _endpoint(found)
+    lines = ["# Written by `kvv-probe init`. `kvv-probe schema config` describes every key.", "endpoints:"]
+    return "\n".join([*lines, f"  - {first}", *(f"    {line}" for line in rest), _FOOTER])
+
+
+def context_is_short(found: Discovery) -> bool:
+    """Too short for the probes or the profile, so it is more likely a mistake than a choice."""
+    least = found.target.profile.values.get(LEAST_CONTEXT)
+    enough = max(least if isinstance(least, int) else 0, LONG_CONTEXT_TOKENS)
+    return (found.served_context or enough) < enough
+
+
+def _endpoint(found: Discovery) -> Iterator[str]:
+    target, endpoint = found.target, found.target.endpoint
+    yield _line("name", endpoint.name, "The `target` label of its metrics.")
+    for key in ("base_url", "model", "api_key_env", "ca_file", "proxy", "provider", "profile"):
+        if value := getattr(endpoint, key):
+            yield _line(key, str(value))
+    if endpoint.is_openrouter and not endpoint.provider:
+        yield "# " + _line("provider", "*", 'Pin one provider by its slug, or watch each with "*".')
+    if not endpoint.profile and (target.only_resembles_profile or not target.profile.models):
+        yield "# " + _line("profile", target.profile.profile, "Set it if you know which model this is.")
+    for key, layer in (("engine", target.stack.engine), ("gateway", target.stack.gateway)):
+        if layer:
+            yield _line(key, layer.engine, "`kvv-probe validate` lists what is known of it.")
+    if "thinking" in target.promises:
+        yield _line("think_mode", target.think_mode.value, think_mode_note(found))
+    yield from _limits(found)
+    if found.refused:
+        yield "promises:  # The host refused these. Delete a line to have it probed."
+        for promise, exchange in found.refused.items():
+            yield "  " + _line(promise, False, exchange.detail)
+    yield "budget: {tokens_per_day: 1000000}  # The daemon's hard cap. `kvv-probe plan` shows what it buys."
+
+
+def _limits(found: Discovery) -> Iterator[str]:
+    if context_is_short(found):
+        note = "What it reports is too short, so `check` fails. Uncomment this if it is meant."
+        yield "# " + _line("context_tokens", found.served_context, note)
+    elif found.served_context:
+        yield _line("context_tokens", found.served_context, "What it reports now. Less would be a fault.")
+    if found.requests_per_minute:
+        yield _line(
+            "requests_per_minute", found.requests_per_minute, "Measured from its 429s. Set your tier's."
+        )
+
+
+def think_mode_note(found: Discovery) -> str:
+    if found.think_mode_takes_effect:
+        return "This spelling of the thinking settings takes effect."
+    if found.target.think_mode is ThinkMode.NONE:
+        return "Every spelling of the thinking settings was refused."
+    return "This spelling of the thinking settings was not refused, but no effect was seen."
+
+
+def _line(key: str, value: object, comment: str = "") -> str:
+    """A comment may quote the provider, so it is held to one line of printable text."""
+    is_plain = re.fullmatch(r"(?!(?i:null|true|false)$)[A-Za-z/][\w.:/@-]*\w", str(value), re.ASCII)
+    text = value if isinstance(value, str) and is_plain else json.dumps(value, ensure_ascii=False)
+    words = shorten("".join(c if c.isprintable() else " " for c in comment), COMMENT_CHARACTERS)
+    return f"{key}: {text}  # {words}" if words else f"{key}: {text}"

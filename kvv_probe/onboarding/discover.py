@@ -1,0 +1,128 @@
+"""From a URL and a key to what a config needs, in a few small requests."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import aiohttp
+from yarl import URL
+
+from kvv_probe.catalog.catalog import Catalog
+from kvv_probe.catalog.lookup import context_in, models_in
+from kvv_probe.catalog.stack import configured_stack, recognised_stack
+from kvv_probe.catalog.target import Target, resolve_target
+from kvv_probe.config.endpoint import Endpoint, ThinkMode
+from kvv_probe.config.files import suggest
+from kvv_probe.errors import InputError
+from kvv_probe.onboarding.trials import PLAIN, Trials
+from kvv_probe.runner.habits import Habits
+from kvv_probe.vocabulary import Json, Reason
+from kvv_probe.wire.client import Client, Lookup
+from kvv_probe.wire.exchange import Exchange
+from kvv_probe.wire.pace import MINUTE
+
+SHORTEST_GAP_KEPT = 2  # Seconds. A stray 429 leaves less, and is no rate limit.
+_NO_API_HERE = (Reason.NOT_FOUND, Reason.UNREADABLE_REPLY, Reason.UNEXPECTED_STATUS)
+
+ChooseModel = Callable[[list[str]], str]
+
+
+class NoAnswerError(Exception):
+    """The endpoint is down or busy, which is no mistake of the user's."""
+
+
+@dataclass
+class Discovery:
+    target: Target
+    think_mode_takes_effect: bool = False
+    served_context: int | None = None
+    refused: dict[str, Exchange] = field(default_factory=dict)  # By promise.
+    requests_per_minute: int | None = None
+    requests_sent: int = 0
+
+
+async def discover(
+    session: aiohttp.ClientSession, endpoint: Endpoint, catalog: Catalog, choose: ChooseModel
+) -> Discovery:
+    """`endpoint.model` may be empty, and its URL may lack the `/v1`."""
+    roots, listing, spent = await _list_models(session, endpoint, catalog)
+    models = models_in(listing.value)
+    model = endpoint.model or _only_or_chosen(models, listing, roots[0], choose)
+    for root in roots:
+        endpoint = endpoint.model_copy(update={"base_url": root, "model": model})
+        trials = Trials(Client(session, endpoint, catalog.error_texts), spent)
+        if (hello := await trials.send(PLAIN)).trouble not in _NO_API_HERE:
+            break
+        spent += trials.client.requests_sent
+    if not hello.reply:
+        hint = (
+            f" It lists no such model; {suggest(model, list(models))}"
+            if models and model not in models
+            else ""
+        )
+        raise _failure(
+            f"{root} did not answer a plain request for {model}", hello.trouble, hello.detail + hint
+        )
+    entry = models.get(model, {})
+    found = Discovery(_recognise(endpoint, catalog, hello, entry))
+    found.served_context = None if endpoint.is_openrouter else context_in(entry)
+    if found.target.think_mode is not ThinkMode.NONE:
+        mode, found.think_mode_takes_effect = await trials.think_mode(found.target)
+        found.target = resolve_target(found.target.endpoint.model_copy(update={"think_mode": mode}), catalog)
+    found.refused = await trials.refused_features(found.target, Habits.shown_by(hello.reply))
+    if (gap := trials.client.pace.learned.gap) >= SHORTEST_GAP_KEPT:
+        found.requests_per_minute = round(MINUTE / gap)
+    found.requests_sent = trials.spent + trials.client.requests_sent
+    return found
+
+
+async def _list_models(
+    session: aiohttp.ClientSession, endpoint: Endpoint, catalog: Catalog
+) -> tuple[list[str], Lookup, int]:
+    """The roots still in the running, the listing, and the requests that this took."""
+    url = URL(endpoint.base_url)
+    roots = [endpoint.base_url]
+    if not url.path.endswith("/v1"):
+        # A bare host is nearly always a slip. A path may be a gateway's own root.
+        roots.insert(0 if url.path == "/" else 1, str(url.joinpath("v1").with_query(url.query)))
+    listings = []
+    for root in roots:
+        candidate = endpoint.model_copy(update={"base_url": root})
+        listings.append(await Client(session, candidate, catalog.error_texts).get(candidate.url("models")))
+        if models_in(listings[-1].value):
+            return [root], listings[-1], len(listings)
+    return roots, min(listings, key=lambda each: each.trouble in _NO_API_HERE), len(listings)
+
+
+def _only_or_chosen(models: dict[str, Json], listing: Lookup, root: str, choose: ChooseModel) -> str:
+    if models:
+        return choose(list(models)) if len(models) > 1 else next(iter(models))
+    if listing.trouble in (None, *_NO_API_HERE):
+        why = f" ({listing.detail})" if listing.detail else ""
+        raise InputError(f"{root} lists no models{why}; check --base-url, or name one with --model")
+    raise _failure(f"{root} did not list its models", listing.trouble, listing.detail)
+
+
+def _failure(what: str, reason: Reason | None, detail: str) -> Exception:
+    if reason is Reason.BAD_KEY:
+        return InputError(
+            f"{what}: {detail}\nPut a valid key in KIMI_API_KEY, or name its variable with --api-key-env."
+        )
+    if reason in (*_NO_API_HERE, Reason.REQUEST_REJECTED):
+        return InputError(f"{what}: {detail}\nCheck --base-url and --model.")
+    return NoAnswerError(f"{what}: {detail}")
+
+
+def _recognise(endpoint: Endpoint, catalog: Catalog, hello: Exchange, entry: Json) -> Target:
+    stack = recognised_stack(configured_stack(endpoint, catalog.engines), catalog.engines, hello, entry)
+    named = {
+        "engine": stack.engine and stack.engine.engine,
+        "gateway": stack.gateway and stack.gateway.engine,
+    }
+    # An engine may serve the model under an alias, and give the name of its weights as `root`.
+    weights = str(entry.get("root"))
+    by_weights = catalog.profile_for(weights)
+    if not (endpoint.profile or catalog.profile_for(endpoint.model).models) and by_weights.is_named_by(
+        weights
+    ):
+        named["profile"] = by_weights.profile
+    return resolve_target(endpoint.model_copy(update=named), catalog)

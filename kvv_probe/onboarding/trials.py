@@ -1,0 +1,122 @@
+"""The small requests by which `init` learns how an endpoint is spoken to, and what it refuses."""
+
+import json
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from kvv_probe.catalog.draw import IMAGE_SIDE, square
+from kvv_probe.catalog.format import Tool
+from kvv_probe.catalog.target import Target
+from kvv_probe.config.endpoint import ThinkMode
+from kvv_probe.runner.habits import Habits
+from kvv_probe.vocabulary import REFUSALS, Json, Reason
+from kvv_probe.wire.client import Client
+from kvv_probe.wire.exchange import Exchange
+from kvv_probe.wire.request import SMALLEST_CAP
+from kvv_probe.wire.think import Thinking, thinking_fields
+
+MOST_REQUESTS = 20
+_HELLO = {"role": "user", "content": "hello"}
+PLAIN: Json = {"messages": [_HELLO], "stream": False, "max_tokens": SMALLEST_CAP}
+
+
+class Feature(NamedTuple):
+    promises: tuple[str, ...]  # The first is the feature, and the rest are lost with it.
+    fields: Json
+    base: Json = PLAIN  # The same request without the feature, which must be served.
+
+
+@dataclass
+class Trials:
+    client: Client
+    spent: int = 0  # Requests that other clients have sent.
+    _sent: dict[str, Exchange] = field(default_factory=dict)
+
+    @property
+    def left(self) -> int:
+        return MOST_REQUESTS - self.spent - self.client.requests_sent
+
+    async def send(self, request: Json) -> Exchange:
+        """Nothing is sent twice, or past the limit."""
+        key = json.dumps(request, sort_keys=True)
+        if key not in self._sent:
+            if self.left <= 0:
+                return Exchange(request, trouble=Reason.OUT_OF_BUDGET)
+            self._sent[key] = await self.client.chat(request, resends=self.left - 1)
+        return self._sent[key]
+
+    async def think_mode(self, target: Target) -> tuple[ThinkMode, bool]:
+        """The first spelling that takes effect, or else the first that is accepted; and which it is."""
+        if "thinking_effort" in target.promises:
+            settings = [Thinking.LOW, Thinking.MAX]
+        else:
+            settings = [Thinking.OFF, Thinking.ON] if "thinking_off" in target.promises else [Thinking.ON]
+        others = [mode for mode in ThinkMode if mode is not ThinkMode.NONE]
+        accepted = []
+        for mode in dict.fromkeys([target.think_mode, *target.stack.think_modes, *others]):
+            exchanges = [await self.send(PLAIN | thinking_fields(mode, setting)) for setting in settings]
+            if any(exchange.trouble in REFUSALS for exchange in exchanges):
+                continue
+            # An effort shows in the length of the prompt, and the switch there or in the reply.
+            effects = {
+                (each.reply.usage.prompt, bool(each.reply.reasoning)) for each in exchanges if each.reply
+            }
+            if len(effects) > 1 or len(settings) == 1:  # A model that always thinks can show no effect.
+                return mode, len(effects) > 1
+            accepted.append(mode)
+        return (accepted or [ThinkMode.NONE])[0], False
+
+    async def refused_features(self, target: Target, habits: Habits) -> dict[str, Exchange]:
+        """By promise. A refusal that comes of a server setting is a fault, and is left for `check`."""
+        refused: dict[str, Exchange] = {}
+        thinking = thinking_fields(target.think_mode, Thinking.ON)
+        for promises, fields, base in _features(habits):
+            if promises[0] not in target.promises or promises[0] in refused:
+                continue
+            exchange = await self.send(base | thinking | fields)
+            if _is_open_refusal(exchange, target) and (await self.send(base | thinking)).reply:
+                refused |= {promise: exchange for promise in promises if promise in target.promises}
+        return refused
+
+
+def _is_open_refusal(exchange: Exchange, target: Target) -> bool:
+    texts = (text for text in target.catalog.error_texts if text.fits(exchange.status or 0, exchange.detail))
+    is_about_it = exchange.trouble in (Reason.REQUEST_REJECTED, Reason.IMAGES_REFUSED)
+    return is_about_it and not any(text.misconfigured for text in texts)
+
+
+def _features(habits: Habits) -> list[Feature]:
+    """What hosts most often lack comes first, as the requests may run out. `tools` is never waived."""
+    tool = Tool(name="lookup").on_the_wire()
+    image = [{"type": "image_url", "image_url": {"url": square("red", IMAGE_SIDE)}}]
+    call = {"id": "call00001", "type": "function", "function": {"name": "lookup", "arguments": "{}"}}
+    calling = {"role": "assistant", "content": "", "reasoning_content": "Yes.", "tool_calls": [call]}
+    result = {"role": "tool", "tool_call_id": call["id"], "content": "Done."}
+    history = habits.respell([_HELLO, calling])
+    with_tool = PLAIN | {"tools": [tool]}
+    schema = {"type": "object", "properties": {}, "additionalProperties": False}
+    json_schema = {"type": "json_schema", "json_schema": {"name": "reply", "strict": True, "schema": schema}}
+    in_json = {
+        "messages": [_HELLO | {"content": "Say hello in JSON."}],
+        "response_format": {"type": "json_object"},
+    }
+    return [
+        Feature(("vision", "images_in_tool_results"), {"messages": [_HELLO | {"content": image}]}),
+        Feature(("tool_choice_required",), {"tool_choice": "required"}, with_tool),
+        Feature(("json_schema",), {"response_format": json_schema}),
+        Feature(
+            ("dynamic_tools",), {"messages": [{"role": "system", "content": "", "tools": [tool]}, _HELLO]}
+        ),
+        Feature(
+            ("images_in_tool_results",),
+            {"messages": [*history, result | {"content": image}]},
+            with_tool | {"messages": [*history, result]},
+        ),
+        Feature(("json_object", "format_with_tools"), in_json),
+        Feature(("format_with_tools",), in_json, with_tool),
+        Feature(("stop_sequences",), {"stop": ["@@never@@"]}),
+        Feature(("parallel_flag",), {"parallel_tool_calls": False}, with_tool),
+        Feature(
+            ("later_system_messages",), {"messages": [_HELLO, {"role": "system", "content": "Be brief."}]}
+        ),
+    ]

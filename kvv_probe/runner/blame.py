@@ -1,0 +1,107 @@
+"""Gives a failure a name such as `message_dropped` only on evidence against the server.
+
+A model that answers badly looks just the same. Two kinds of evidence tell them apart: the token count, for
+what may not have reached the model, and the step's control, which leaves out the feature under test.
+"""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+from kvv_probe.catalog.format import Step
+from kvv_probe.checks.judge import Judgement
+from kvv_probe.runner.delivery import NOT_DELIVERED, CountTest, count_tests
+from kvv_probe.runner.observe import Turn
+from kvv_probe.vocabulary import Reason
+from kvv_probe.wire.exchange import Send
+
+# Symptoms with many causes, which a probe's own `reason` replaces.
+VAGUE_REASONS = frozenset(
+    {
+        Reason.WRONG_ANSWER,
+        Reason.WRONG_ARGUMENTS,
+        Reason.WRONG_TOOL,
+        Reason.EMPTY_REPLY,
+        Reason.PROMPT_TOKENS_WRONG,
+    }
+)
+# What a model gets wrong by itself. A garbled or empty reply stays what it is, whoever is cleared.
+SLIPS = frozenset(
+    {
+        Reason.WRONG_ANSWER,
+        Reason.WRONG_ARGUMENTS,
+        Reason.WRONG_TOOL,
+        Reason.MISSING_CALL,
+        Reason.SCHEMA_VIOLATION,
+    }
+)
+
+
+class Proof(NamedTuple):
+    against_server: bool | None  # False clears it. None settles nothing.
+    note: str = ""
+
+
+class Inquiry(NamedTuple):
+    """How to ask the endpoint more about one step."""
+
+    send: Send
+    try_step: Callable[[Step], Awaitable[Judgement]]
+
+
+async def assign_blame(step: Step, turn: Turn, inquiry: Inquiry) -> Judgement:
+    judgement, expect = turn.judgement, step.expect
+    covered = expect.reason_covers if judgement.free else VAGUE_REASONS.union(expect.reason_covers)
+    if not (expect.reason and judgement.failures and (symptom := judgement.failures[0]).reason in covered):
+        return judgement
+    proof = await _proof(step, turn, inquiry)
+    if proof.against_server:
+        reason = expect.reason
+    else:
+        reason = (
+            Reason.MODEL_SLIP if proof.against_server is False and symptom.reason in SLIPS else symptom.reason
+        )
+    named = replace(symptom, reason=reason, got="; ".join(filter(None, (symptom.got, proof.note))))
+    if not judgement.free:
+        return replace(judgement, expected=(named, *judgement.expected[1:]))
+    # The symptom stays behind its cause, as other signals count it.
+    return replace(judgement, free=(named, *judgement.free[reason is symptom.reason :]))
+
+
+async def _proof(step: Step, turn: Turn, inquiry: Inquiry) -> Proof:
+    assert turn.exchange.reply
+    symptom = turn.judgement.failures[0].reason
+    if symptom is Reason.PROMPT_TOKENS_WRONG:
+        return Proof(True)  # The count is its own evidence.
+    if step.expect.reason in NOT_DELIVERED:
+        tests = count_tests(turn.exchange.request, step.expect, turn.exchange.reply)
+        if tests:
+            return await _by_count(tests, turn.exchange.reply.usage.prompt, inquiry)
+        if tests is not None and not step.control:
+            return Proof(False, "every value came back, so all of them reached the model")
+    if control := step.controlled():
+        return await _by_control(step, control, symptom, inquiry)
+    return Proof(True)  # The pack's author has said what such a failure means.
+
+
+async def _by_count(tests: list[CountTest], before: int | None, inquiry: Inquiry) -> Proof:
+    for test in tests:
+        reply = before and (await inquiry.send(test.request)).reply
+        if not (before and reply and reply.usage.prompt):
+            return Proof(None, "there is no token count to tell whether the server or the model is at fault")
+        if test.shows_a_loss(rise := reply.usage.prompt - before):
+            return Proof(True, f"with {test.change}, the prompt counts {rise:+} tokens")
+    return Proof(False, "the token count shows that the request reached the model")
+
+
+async def _by_control(step: Step, control: Step, symptom: Reason, inquiry: Inquiry) -> Proof:
+    without = await inquiry.try_step(control)
+    if without.failures and without.failures[0].reason in SLIPS | {symptom}:
+        return Proof(False, "the control request fails too, without the feature under test")
+    if without.failures or without.blind:
+        return Proof(None, "the control request settled nothing")
+    # One chance slip beside one good control would look like a fault.
+    again = await inquiry.try_step(step)
+    if again.failures:
+        return Proof(True, "it fails again, while a control request without the feature passes")
+    return Proof(None, "it did not happen again")

@@ -1,0 +1,114 @@
+"""Judges a request that got no reply, with the control requests that make an error mean something."""
+
+import time
+from random import Random
+
+from kvv_probe.catalog.format import Step
+from kvv_probe.catalog.probe import Probe
+from kvv_probe.checks.finding import Finding
+from kvv_probe.checks.judge import Judgement
+from kvv_probe.vocabulary import REFUSALS, Blame, Reason, Verdict
+from kvv_probe.wire.errors import REJECTIONS
+from kvv_probe.wire.exchange import Exchange, Send
+from kvv_probe.wire.request import SMALLEST_CAP
+from kvv_probe.wire.think import Thinking
+
+# Random 500s, at any rate, alternate with successes this many times in at most 0.21% of probes.
+INTERLEAVED_CONTROLS = 4
+# A gateway may answer any of these to every request while its upstream is down.
+_TURNED_DOWN = REFUSALS | {Reason.CONTENT_FILTERED}
+
+
+class Refusals:
+    def __init__(self, rng: Random, share_controls_for: float) -> None:
+        self._rng = rng
+        self._share_controls_for = share_controls_for
+        self._control_passed_at: dict[Thinking, float] = {}
+        self._server_errors_persist = False
+
+    async def judge(self, probe: Probe, step: Step, exchange: Exchange, send: Send) -> Judgement:
+        assert exchange.trouble
+        wanted = "HTTP 400 or 422" if step.expect.rejected else "a reply"
+        reason = exchange.trouble
+        if reason in REFUSALS and step.expect.rejected:
+            if exchange.status in REJECTIONS:
+                return await self._confirm_rejection(probe, step, send)
+            reason = Reason.UNEXPECTED_STATUS
+        elif reason in (Reason.REQUEST_REJECTED, Reason.CONTENT_FILTERED) and (
+            outage := await self._outage(send)
+        ):
+            return outage
+        elif reason is Reason.REQUEST_REJECTED and step.results is not None:
+            reason = Reason.REPLAY_REJECTED
+        elif _may_be_a_crash(exchange) and await self._error_persists(probe, exchange, send):
+            reason = Reason.PERSISTENT_SERVER_ERROR
+        return failed(reason, wanted, exchange.detail)
+
+    async def plain_request(self, send: Send) -> Exchange:
+        """With nothing in it that any host could object to."""
+        messages = [{"role": "user", "content": self._prompt()}]
+        return self._noting(await send({"messages": messages, "stream": False, "max_tokens": SMALLEST_CAP}))
+
+    async def _control(self, probe: Probe, send: Send, thinking: Thinking = Thinking.LOW) -> Exchange:
+        """A valid request, put the way the probe's are."""
+        step = Step(thinking=thinking, max_tokens=SMALLEST_CAP)
+        exchange = await send(probe.request(step, [{"role": "user", "content": self._prompt()}]))
+        self._control_passed_at[thinking] = time.monotonic()
+        return self._noting(exchange)
+
+    def _prompt(self) -> str:
+        return f"Reply with the number {self._rng.randint(100, 999)}."
+
+    def _noting(self, control: Exchange) -> Exchange:
+        if not control.reply:
+            self._control_passed_at.clear()
+            self._server_errors_persist = False
+        return control
+
+    async def _outage(self, send: Send) -> Judgement | None:
+        plain = await self.plain_request(send)
+        reason = outage_shown_by(plain)
+        return failed(reason, "a plain request to succeed", plain.detail) if reason else None
+
+    async def _confirm_rejection(self, probe: Probe, step: Step, send: Send) -> Judgement:
+        passed_at = self._control_passed_at.get(step.thinking)
+        if passed_at is not None and time.monotonic() - passed_at < self._share_controls_for:
+            return Judgement()
+        control = await self._control(probe, send, step.thinking)
+        if control.trouble is None:
+            return Judgement()
+        if control.trouble not in _TURNED_DOWN:
+            return Judgement(blind=Finding(control.trouble, "a valid request to succeed", control.detail))
+        return await self._outage(send) or failed(
+            Reason.CONTROL_FAILED, "a valid request to succeed", control.detail
+        )
+
+    async def _error_persists(self, probe: Probe, crashed: Exchange, send: Send) -> bool:
+        """The repeats only tell a fault from an outage. One that succeeds never makes the probe pass."""
+        # Once shown, one round is enough to show that it still holds.
+        rounds = 1 if self._server_errors_persist else INTERLEAVED_CONTROLS
+        self._server_errors_persist = False
+        for _ in range(rounds):
+            if (await self._control(probe, send)).trouble or (
+                await send(crashed.request)
+            ).status != crashed.status:
+                return False
+        self._server_errors_persist = True
+        return True
+
+
+def outage_shown_by(plain: Exchange) -> Reason | None:
+    """Why the endpoint serves nobody, if that is what came of a plain request."""
+    if plain.trouble in _TURNED_DOWN:
+        return Reason.ALL_REFUSED
+    return plain.trouble if plain.trouble and plain.trouble.blame in (Blame.OUTAGE, Blame.ACCOUNT) else None
+
+
+def _may_be_a_crash(exchange: Exchange) -> bool:
+    """A 502 or above comes from a proxy, and says nothing of the request."""
+    return exchange.trouble is Reason.SERVER_ERROR and (exchange.status or 0) < 502
+
+
+def failed(reason: Reason, expected: str, got: str) -> Judgement:
+    finding = Finding(reason, expected, got)
+    return Judgement(expected=(finding,)) if reason.verdict is Verdict.FAIL else Judgement(blind=finding)

@@ -1,0 +1,31 @@
+# "Seen" means seen on that version, in front of vLLM's real frontend.
+engine: litellm
+title: LiteLLM
+is_gateway: true
+signs:
+  reply: (?im)^x-litellm-
+differences:
+  tool_choice_without_tools:
+    what: A tool_choice with no tools is dropped, and not refused.
+    skip: ["k3_features.tool_choice.rejects.required_*"]
+    source: Seen on 1.108.22
+defects:
+  required_removed:
+    what: "The moonshot/ provider removes `tool_choice: required`."
+    with_engine: moonshot
+    probes: [k3_features.tool_choice.required]
+    reasons: [tool_choice_ignored]
+    source: Seen on 1.108.22
+  temperature_removed:
+    what: The moonshot/ provider removes temperature, so a wrong one is not refused.
+    with_engine: moonshot
+    probes: [params.rejects_temperature, "params.thinking_off.rejects.temperature_*"]
+    reasons: [not_rejected]
+    source: Seen on 1.108.22
+cures:
+  thinking_dropped: check drop_params and allowed_openai_params
+  request_handling: check drop_params and allowed_openai_params
+errors:
+  - text: budget has been exceeded|budget_exceeded
+    means: no_balance
+    source: litellm/exceptions.py

@@ -1,0 +1,64 @@
+"""`init` and `check` against the real frontends of vLLM, SGLang and LiteLLM, as a new user would run them."""
+
+import json
+
+import pytest
+import yaml
+
+from tests.real.engines import MODEL, LiteLLM, Sglang, Vllm, VllmRust
+from tests.support.daemons import run_command
+
+pytestmark = pytest.mark.real
+
+DYNAMIC_TOOLS = {
+    *(f"k3_features.dynamic_tools.{name}" for name in ("first.plain", "first.stream", "later.plain")),
+    *(f"k3_features.dynamic_tools.{name}" for name in ("last.stream", "several.plain", "required.plain")),
+    *(f"k3_features.dynamic_tools.{name}" for name in ("two_messages.stream", "not_strict.plain")),
+    *(f"k3_features.dynamic_tools.{name}" for name in ("beside_top_level.stream", "nested_schema.stream")),
+    "prompt_tokens.tools.dynamic.plain",
+}
+VLLM_DEFECTS = {
+    "vllm/dynamic_tools_dropped": DYNAMIC_TOOLS,
+    "vllm/stop_leaks_markup": {"k3_features.thinking.with_stop.stream"},
+}
+
+
+def init_and_check(server, folder):
+    """From the bare URL, with no model named and nothing edited."""
+    config, report = folder / "kvv.yaml", folder / "report.json"
+    made = run_command("init", "--base-url", server.url, "--output", config)
+    assert made.returncode == 0, made.stdout + made.stderr
+    checked = run_command("check", "--config", config, "--json", report)
+    assert checked.returncode == 0, checked.stdout
+    [written] = yaml.safe_load(config.read_text())["endpoints"]
+    [seen] = json.loads(report.read_text())["endpoints"]
+    assert (written["base_url"], written["model"]) == (server.base_url, MODEL)
+    assert "promises" not in written
+    assert seen["summary"]["pass"] > 200
+    return written, {defect["id"]: set(defect["probes"]) for defect in seen["known_defects"]}
+
+
+@pytest.mark.parametrize(
+    ("engine", "name", "think_mode", "defects"),
+    [
+        (Vllm, "vllm", "opensource", VLLM_DEFECTS),
+        (VllmRust, "vllm-rust", "reasoning_effort", {"vllm-rust/dynamic_tools_dropped": DYNAMIC_TOOLS}),
+        (Sglang, "sglang", "opensource", {}),
+    ],
+    ids=["vllm", "vllm-rust", "sglang"],
+)
+def test_a_healthy_engine_passes_with_exactly_its_known_defects(tmp_path, engine, name, think_mode, defects):
+    with engine(tmp_path) as server:
+        server.start(*engine.HEALTHY)
+        written, seen = init_and_check(server, tmp_path)
+    assert (written["engine"], written["think_mode"], written["context_tokens"]) == (name, think_mode, 2**20)
+    assert seen == defects
+
+
+def test_litellm_in_front_of_vllm_passes_with_vllms_defects_alone(tmp_path):
+    with Vllm(tmp_path) as server, LiteLLM(tmp_path) as gateway:
+        server.start(*Vllm.HEALTHY)
+        gateway.start(server.base_url)
+        written, seen = init_and_check(gateway, tmp_path)
+    assert (written["engine"], written["gateway"]) == ("vllm", "litellm")
+    assert seen == VLLM_DEFECTS
