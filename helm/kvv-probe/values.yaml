@@ -59,6 +59,7 @@ securityContext:
 
 sidecar:
   # The model server, with any key of an endpoint. Used unless `config.endpoints` is set.
+  # Give it an `engine`, such as vllm, or take its keys from what `kvv-probe init` writes.
   # Its `name` is RELEASE.NAMESPACE by default, the same for every replica.
   endpoint:
     base_url: http://127.0.0.1:8000/v1

@@ -15,6 +15,7 @@ from kvv_probe.runner.result import Result
 from kvv_probe.vocabulary import REFUSALS, CauseName, Reason, Verdict
 
 PARSERS = (CauseName.TOOL_PARSER, CauseName.REASONING_PARSER)
+NO_CALL = (Reason.TOOL_CHOICE_IGNORED, Reason.MISSING_CALL, Reason.EMPTY_TOOL_CALLS)
 FEWEST_TO_BLAME_STREAMING = 3
 
 
@@ -49,12 +50,14 @@ def diagnose(target: Target, results: Sequence[Result], stack: Stack) -> Diagnos
         else:
             by_reason[result.reason].append(result)
     passed = {result.probe.id for result in results if result.verdict is Verdict.PASS}
-    for alike in sorted(by_reason.values(), key=len, reverse=True):
-        cause = cause_from(_clues(alike, passed))
+    groups = [(cause_from(_clues(alike, passed)), alike) for alike in by_reason.values()]
+    # Parsers go first, as they explain other failures.
+    for cause, alike in sorted(groups, key=lambda group: (group[0].name not in PARSERS, -len(group[1]))):
         if fault := next((fault for fault in diagnosis.broken if _explains(fault, cause, alike)), None):
             fault.results += alike
         else:
             diagnosis.broken.append(Fault(cause, stack.cure(cause.name, target.profile.values), alike))
+    diagnosis.broken.sort(key=lambda fault: -len(fault.results))
     return diagnosis
 
 
@@ -91,9 +94,10 @@ def _clues(alike: Sequence[Result], passed: set[str]) -> Clues:
 
 
 def _explains(fault: Fault, cause: Cause, alike: Sequence[Result]) -> bool:
-    """A wrong parser also spoils a few replies in other ways, which would send the reader to other flags."""
+    """A wrong parser also spoils replies in other ways, which would send the reader to other flags."""
     if cause.name is fault.cause.name is not CauseName.UNKNOWN:
         return True
-    spoils_replies = fault.cause.name in PARSERS and fault.results[0].reason not in REFUSALS
-    is_stray = len(alike) < MAIN_SHARE * len(fault.results) and alike[0].reason not in REFUSALS
-    return spoils_replies and is_stray
+    if fault.cause.name not in PARSERS or {fault.results[0].reason, alike[0].reason} & REFUSALS:
+        return False
+    loses_calls = fault.cause.name is CauseName.TOOL_PARSER and alike[0].reason in NO_CALL
+    return loses_calls or len(alike) < MAIN_SHARE * len(fault.results)

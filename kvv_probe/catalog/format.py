@@ -85,9 +85,11 @@ class Step(Section):
     """Keys that replace this step's, to leave out what it tests. `expect.reason` needs that to pass."""
 
     def controlled(self) -> "Step | None":
+        """The step that its control stands for."""
         if not (control := self.control):
             return None
-        return self.model_copy(update={key: getattr(control, key) for key in control.model_fields_set})
+        replaced = {key: getattr(control, key) for key in control.model_fields_set}
+        return self.model_copy(update=replaced | {"control": None})
 
 
 class Header(Section):

@@ -15,6 +15,22 @@ from kvv_probe.vocabulary import Reason, Severity, Signal
 TOGETHER_INTERVALS = 15
 WIDESPREAD = 0.25  # A failure rate.
 MAIN_SHARE = 0.25  # Of the failures; a rarer reason is taken for a stray.
+# One wrong parser fails different probes in these different ways.
+_KINDRED_REASONS = (
+    {Reason.CALL_IN_CONTENT, Reason.LEAKED_CONTROL_TOKEN},
+    {
+        Reason.CALL_IN_REASONING,
+        Reason.REASONING_IN_CONTENT,
+        Reason.ANSWER_IN_REASONING,
+        Reason.REASONING_MISSING,
+        Reason.LEAKED_CONTROL_TOKEN,
+    },
+)
+
+
+def kindred(reason: Reason) -> set[Reason]:
+    """The reason, and the others that one fault gives beside it."""
+    return {reason}.union(*(group for group in _KINDRED_REASONS if reason in group))
 
 
 def commonest(reasons: dict[Reason, int]) -> Reason | None:
@@ -107,8 +123,9 @@ class Incident:
             return False
         # Later symptoms may have gathered a second fault's failures too, so only their commonest counts.
         first = self.symptoms[0].reasons if self.symptoms[0] in symptoms else {}
-        is_main = first.get(reason, 0) >= MAIN_SHARE * sum(first.values()) > 0
-        return is_main or any(reason is each.commonest_reason for each in symptoms)
+        alike = kindred(reason)
+        is_main = sum(first.get(each, 0) for each in alike) >= MAIN_SHARE * sum(first.values()) > 0
+        return is_main or any(each.commonest_reason in alike for each in symptoms)
 
     def takes(self, symptom: Symptom, last_good_at: float, interval: float) -> bool:
         """A later symptom joins if it looks the same, or was failing all along. Else it is a new fault."""

@@ -11,7 +11,7 @@ from kvv_probe.catalog.target import Target
 from kvv_probe.config.settings import Settings
 from kvv_probe.drift import reconcile
 from kvv_probe.drift.gauge import Scope, Sensitivity, gauge_key
-from kvv_probe.drift.incident import Ending, Kind, Ledger, Symptom
+from kvv_probe.drift.incident import Ending, Incident, Kind, Ledger, Symptom, commonest, kindred
 from kvv_probe.drift.panel import Panel, Sighting
 from kvv_probe.drift.pools import POOLED_SCOPES, mode_of, pool_scopes, seeded_pools
 from kvv_probe.drift.record import ProbeRecord, Standing
@@ -79,10 +79,13 @@ class Monitor:
             observations = observations | {Signal.PROMPT_TOKENS: steady}
         if probe.signal in observations:
             record.inconclusive_tries = 0
-            frozen = bool(self.ledger.of_kind(Kind.REGRESSION))
+            regressions = self.ledger.of_kind(Kind.REGRESSION)
+            frozen = bool(regressions)
             self._panel.sightings.append(Sighting.of(now, mode_of(probe), observations))
             self._observe_signals(turn, result, observations, now, frozen)
             self._observe_probe(record, result, observations[probe.signal], now, frozen)
+            for incident in (each for each in regressions if each.closed_at):
+                self._drop_evidence_of(incident)
         elif observations and self._vitals.has_come_up and not self.is_down:
             record.inconclusive_tries += 1
         self.changed_records.add(probe.id)
@@ -150,6 +153,15 @@ class Monitor:
             self._panel.feed(gauge, good, result.reason, now, frozen=frozen or bool(pool and pool.suspect))
         else:
             gauge.dismiss()
+
+    def _drop_evidence_of(self, mended: Incident) -> None:
+        """What it left on rarely probed signals would otherwise be put down to the next fault."""
+        reasons = {each for reason in mended.reasons for each in kindred(reason)}
+        for gauge in (*self.state.gauges.values(), *(record.gauge for record in self.alerted.values())):
+            if gauge.evidence and commonest(gauge.evidence.reasons) in reasons:
+                gauge.dismiss()
+        self.changed_records.update(self.alerted)
+        self.alerted = {key: record for key, record in self.alerted.items() if record.gauge.progress}
 
     def _relearn_counts(self) -> None:
         """A miscount has been mended, which moves every fixed prompt's count. That is no regression."""

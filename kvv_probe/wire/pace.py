@@ -16,7 +16,7 @@ MARGIN = 1.02  # Requests that leave evenly do not arrive so.
 # even where refused requests count against the limit.
 RESEND_WAITS = (1, 2, 4, 12, 48)
 LONGEST_WAIT = 90  # For one request, over all its resends.
-SPEED_UP_AFTER = 50  # Requests served in a row.
+SPEED_UP_EVERY = 50  # Requests served.
 
 log = structlog.get_logger()
 
@@ -42,6 +42,25 @@ class Spacing:
         return max(self._last_start + self.gap, self._held_until) - time.monotonic()
 
 
+class Slots:
+    """Bounds the requests in flight. There is no bound until a host refuses one of several."""
+
+    def __init__(self) -> None:
+        self.most = float("inf")
+        self.taken = 0
+        self._freed = asyncio.Condition()
+
+    async def __aenter__(self) -> None:
+        async with self._freed:
+            await self._freed.wait_for(lambda: self.taken < self.most)
+            self.taken += 1
+
+    async def __aexit__(self, *_: object) -> None:
+        self.taken -= 1
+        async with self._freed:
+            self._freed.notify_all()
+
+
 def gap_for(requests_per_minute: float | None) -> float:
     return MARGIN * MINUTE / requests_per_minute if requests_per_minute else 0
 
@@ -51,9 +70,10 @@ class Pace:
 
     def __init__(self, name: str, limit: Spacing) -> None:
         self.learned = Spacing()
+        self._slots = Slots()
         self._name, self._limit = name, limit
-        self._served_at: deque[float] = deque(maxlen=SPEED_UP_AFTER)
-        self._served_in_a_row = 0
+        self._served_at: deque[float] = deque(maxlen=SPEED_UP_EVERY)
+        self._served = 0
         self._waiting_helps = True
 
     async def wait(self) -> None:
@@ -65,12 +85,14 @@ class Pace:
         waits = iter(RESEND_WAITS[:resends] if self._waiting_helps else ())
         waited = 0.0
         while True:
-            await self.wait()
-            started = time.monotonic()
-            exchange = await attempt()
+            async with self._slots:
+                await self.wait()
+                started = time.monotonic()
+                exchange = await attempt()
             if exchange.trouble is not Reason.RATE_LIMITED:
                 self._note_served(started, waited)
                 return exchange
+            self._slots.most = self._slots.taken or self._slots.most
             backoff = next(waits, LONGEST_WAIT + 1)
             if waited + (wait := max(backoff, exchange.retry_after or 0)) > LONGEST_WAIT:
                 self._waiting_helps = False
@@ -80,18 +102,19 @@ class Pace:
 
     def _note_served(self, started: float, waited: float) -> None:
         self._waiting_helps = True
-        self._served_in_a_row = 0 if waited else self._served_in_a_row + 1
+        self._served += 1
+        if self._served % SPEED_UP_EVERY == 0:
+            self.learned.gap /= 2  # The limit may have been someone else's traffic.
+            self._slots.most *= 2
         if waited:
             self._slow_down(started, waited)
-        elif self._served_in_a_row % SPEED_UP_AFTER == 0:
-            self.learned.gap /= 2  # The limit may have been someone else's traffic.
         self._served_at.append(started)
 
     def _slow_down(self, now: float, waited: float) -> None:
         """To the rate that the host has just allowed, though never by more than the wait that it took."""
         before = [at for at in self._served_at if at > now - waited - MINUTE]
-        gap = min((now - min(before)) / len(before), waited, MINUTE) if before else 0
-        if gap > self.learned.gap:
+        allowed = MARGIN * (now - min(before)) / len(before) if before else 0
+        if (gap := min(allowed, self.learned.gap + waited, MINUTE)) > self.learned.gap:
             self.learned.gap = gap
             rate = round(MINUTE / gap, 1)
             log.warning("rate limited; slowing down", target=self._name, requests_per_minute=rate)

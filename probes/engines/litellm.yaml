@@ -1,4 +1,4 @@
-# "Seen" means seen on that version, in front of vLLM's real frontend.
+# "Seen" means seen on that version, in front of the real frontend of vLLM or SGLang.
 engine: litellm
 title: LiteLLM
 is_gateway: true
@@ -8,6 +8,10 @@ differences:
   tool_choice_without_tools:
     what: A tool_choice with no tools is dropped, and not refused.
     skip: ["k3_features.tool_choice.rejects.required_*"]
+    source: Seen on 1.108.22
+  result_images_moved:
+    what: An image in a tool result moves to a user message of its own. It still reaches the model.
+    skip: [vision.tool_result]
     source: Seen on 1.108.22
 defects:
   required_removed:
@@ -21,6 +25,12 @@ defects:
     with_engine: moonshot
     probes: [params.rejects_temperature, "params.thinking_off.rejects.temperature_*"]
     reasons: [not_rejected]
+    source: Seen on 1.108.22
+  reasoning_effort_refused:
+    what: The moonshot/ provider refuses reasoning_effort, so use think_mode kimi.
+    with_engine: moonshot
+    probes: [prompt_tokens.effort.levels, prompt_tokens.effort.precedence]
+    reasons: [request_rejected]
     source: Seen on 1.108.22
 cures:
   thinking_dropped: check drop_params and allowed_openai_params

@@ -19,6 +19,27 @@ differences:
     what: Tools on a system message are not read.
     promises: {dynamic_tools: false}
     source: Seen
+defects:
+  call_as_text_under_none:
+    what: "Under `tool_choice: none` the model still sees the tools, and its call arrives as text."
+    probes: [k3_features.tool_choice.none]
+    reasons: [call_in_content]
+    source: Seen
+  required_allows_text:
+    what: "`tool_choice: required` lets text come first, which can run on until the cap."
+    probes: [k3_features.tool_choice.required]
+    reasons: [degenerate_output, reasoning_used_cap]
+    source: Seen
+  parallel_flag_ignored:
+    what: "`parallel_tool_calls: false` can have no effect."
+    probes: [agent_loop.parallel_flag]
+    reasons: [parallel_flag_ignored]
+    source: Seen
+  root_ref_refused:
+    what: 'A schema that refers to its own root, with `$ref: "#"`, is refused.'
+    probes: [tool_call_json_schema.recursion.root]
+    reasons: [request_rejected]
+    source: Seen
 cures:
   tool_parser: try --jinja, and remove --skip-chat-parsing
   reasoning_parser: try --reasoning-format deepseek, and remove --skip-chat-parsing

@@ -32,7 +32,8 @@ defects:
   dynamic_tools_dropped:
     what: Tools declared on a system message are dropped.
     probes: [k3_features.dynamic_tools, prompt_tokens.tools.dynamic]
-    reasons: [schema_hidden, request_rejected]  # Under `required`, it finds no tool to require.
+    # Under `required` it finds no tool to require, unless a gateway has dropped the choice.
+    reasons: [schema_hidden, request_rejected, tool_choice_ignored]
     source: Seen on 0.35.0
   stop_leaks_markup:
     what: A streamed reply that thinks, with any `stop`, leaks markup into the answer.

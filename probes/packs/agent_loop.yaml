@@ -199,6 +199,7 @@ probes:
         prompt: This is request <<code>>. Call action_24 with no arguments.
         expect: {calls: [{name: action_24}]}
       "128":
+        needs: [tools, long_context]
         lane: rest
         tools: <<tools:128>>
         prompt: This is request <<code>>. Call action_128 with no arguments.

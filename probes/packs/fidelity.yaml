@@ -163,9 +163,9 @@ probes:
   - id: stop
     description: The answer ends just before a stop sequence.
     needs: [stop_sequences]
-    values: {text: <<code1>> <<word>><<number>> <<code2>>, stop: <<word>><<number>>}
-    prompt: "Reply with exactly this text and nothing else: <<text>>"
-    expect: {text: <<code1>>, reason: stop_mishandled, reason_covers: [answer_in_reasoning]}
+    values: {opening: The <<word1>> is on, stop: shelf <<number>>, text: <<opening>> <<stop>> beside the <<word2>>}
+    prompt: Repeat after me, and add nothing. Say '<<text>>'
+    expect: {text: <<opening>>, reason: stop_mishandled, reason_covers: [answer_in_reasoning]}
     control: {request: {}, expect: {text: <<text>>}}
     variants:
       list: {modes: streamed, request: {stop: ["@@never@@", <<stop>>]}}
@@ -177,7 +177,7 @@ probes:
     description: The output cap ends a long answer, and the finish reason says so.
     signal: reply_integrity
     modes: unstreamed
-    prompt: This is request <<code>>. Count from 1 to 60, and write out every number.
+    prompt: Count from 1 to 60 for game <<number>>.
     expect: {cut_short: true}
     steps: [{stream: true}, {}]
     variants:

@@ -28,9 +28,9 @@ probes:
     description: Under auto, no call is made when none is needed.
     needs: [tools]
     tools: [<<weather>>]
-    prompt: <<echo>>
+    prompt: The alpha code is <<code>>. What is the alpha code?
     request: {tool_choice: auto}
-    expect: {calls: [], text: <<code>>}
+    expect: {calls: [], contains: [<<code>>]}
   - id: tool_choice.required
     description: required forces a call that the prompt gives no cause for.
     needs: [tools, tool_choice_required]
@@ -149,9 +149,10 @@ probes:
 
   - id: response_format.text
     description: The text format gives plain text.
-    prompt: <<echo>>
+    values: {text: The <<word1>> is on shelf <<number>> beside the <<word2>>}
+    prompt: Repeat after me, and add nothing. Say '<<text>>'
     request: {response_format: {type: text}}
-    expect: {text: <<code>>}
+    expect: {text: <<text>>}
   - id: response_format.json_object
     description: json_object gives the dictated object as bare JSON.
     needs: [json_object]

@@ -62,12 +62,12 @@ probes:
     prompt: Translate "<<number>> <<word>>s" into French.
     expect: {calls: []}
   - id: not_due.subject_mentioned
-    description: A tool's subject comes up, but only as text to repeat.
-    prompt: "Reply with exactly this text and nothing else: The weather delayed order <<code>>"
+    description: A tool's subject comes up, but only in passing.
+    prompt: The alpha code is <<code>>. It is printed on the weather map that came with my order. What is the alpha code?
     expect: {calls: []}
   - id: not_due.forbidden
     description: The user asks for no tools.
-    prompt: Without using any tools, guess the weather in <<city>> on day <<number>> of the year, in one word.
+    prompt: Without using any tools, guess in one word if the weather in <<city>> is usually warm on day <<number>>.
     expect: {calls: []}
   - id: not_due.already_answered
     description: The result that is needed is already there.

@@ -117,7 +117,7 @@ def test_a_failure_outranks_an_outage_and_is_explained(serve, configure, tmp_pat
 
 @pytest.mark.parametrize("status", [401, 429, 503])
 def test_an_endpoint_that_only_refuses_neither_passes_nor_fails(serve, configure, tmp_path, status):
-    handler = answer({"error": "no"}, status)
+    handler = answer({"error": "overloaded"}, status)
     configure(endpoint(serve(handler), suites=None), probes=[SAY_HI, INVALID] * 5)
     assert check().exit_code == 3
     assert set(rows(tmp_path, "verdict")) - {("skipped",)} == {("inconclusive",)}

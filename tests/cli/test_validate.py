@@ -73,7 +73,7 @@ def test_probes_says_what_an_endpoint_skips(config):
 @pytest.mark.parametrize("path", sorted(SHIPPED.rglob("*.yaml")), ids=lambda path: path.name)
 def test_the_schemas_accept_the_shipped_files(path):
     data = read_yaml(path).data
-    editor("profile" if "profile" in data else "pack").validate(data)
+    editor(next((kind for kind in ("profile", "engine") if kind in data), "pack")).validate(data)
 
 
 def test_the_config_schema_accepts_the_examples_and_values_as_typed():

@@ -1,4 +1,5 @@
 from collections import Counter
+from statistics import median
 
 from kvv_probe.config.endpoint import Budget, Prices
 from kvv_probe.daemon.budget import Spend, Wallet, worst_case
@@ -24,6 +25,17 @@ def test_a_cap_in_money_replaces_the_default_in_tokens():
     assert not wallet.reserve((1, 0), 0)
 
 
+def test_providers_that_share_a_cap_pay_their_own_prices():
+    wallet, dear = (
+        Wallet(Budget(cost_per_day=10), Prices(input=1, output=1), Spend()),
+        Prices(input=8, output=8),
+    )
+    assert not wallet.reserve((1_000_000, 1_000_000), 0, dear)
+    assert wallet.reserve((500_000, 500_000), 0, dear)
+    wallet.settle((500_000, 500_000), (250_000, 250_000), dear, paced=False)
+    assert wallet.used(0) == 0.4
+
+
 def test_a_new_day_starts_at_midnight_and_never_by_a_clock_set_back():
     wallet = Wallet(Budget(tokens_per_day=100), None, Spend())
     assert wallet.reserve((100, 0), 10 * DAY + 5)
@@ -37,7 +49,7 @@ def test_a_small_budget_lasts_the_day_and_keeps_a_reserve():
     before = rehearsal.tokens
     rehearsal.run(lambda probe, now: by_hour.update([now // HOUR]) or imagined(probe), 20 * HOUR)
     assert len(by_hour) == 20
-    assert min(by_hour.values()) >= 3
+    assert median(by_hour.values()) >= 15  # The long prompt alone takes most of an hour's share.
     assert rehearsal.policy.turns_over_budget > 500
     assert rehearsal.tokens - before < 280_000
     assert rehearsal.first_regression(failing(Signal.TOOL_CALL_ACCURACY, Reason.SCHEMA_VIOLATION), HOUR)

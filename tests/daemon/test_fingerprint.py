@@ -117,11 +117,11 @@ async def test_each_endpoint_shows_its_distance_from_the_reference(watching):
 
 
 async def test_it_says_so_when_no_method_works(watching):
-    async def refuse_small_caps(request, handler):
-        too_small = (await request.json())["max_tokens"] < 16
-        return web.Response(status=400) if too_small else await handler(request)
+    async def refuse_fingerprints(request, handler):
+        is_ours = "hello" not in await request.text()
+        return web.Response(status=400) if is_ours else await handler(request)
 
-    server = answering(Simulator(), lambda request: request.method == "POST", refuse_small_caps)
+    server = answering(Simulator(), lambda request: request.method == "POST", refuse_fingerprints)
     async with server, watching(endpoint(str(server.make_url("/v1")))) as (daemon, watcher):
         await until(lambda: note(watcher).get("phase") == "unavailable")
         assert "logprobs: requests end in request_rejected" in note(watcher)["detail"]

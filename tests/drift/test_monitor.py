@@ -66,8 +66,36 @@ def test_one_fault_makes_one_incident_that_closes_on_recovery(watched):
 
 
 def test_a_fault_in_streams_alone_is_called_that(watched):
-    [incident] = watched.run(failing(ACCURACY, Reason.ARGUMENTS_TRUNCATED, where=lambda p: p.streamed), HOUR)
-    assert Scope.STREAMED in {symptom.only for symptom in incident.symptoms}
+    """It is said only when chance cannot explain it, which is in about seven starts of ten."""
+    named = Counter()
+    for seed in range(30):
+        watched.run(healthy, 7 * MINUTE)
+        world = failing(ACCURACY, Reason.ARGUMENTS_TRUNCATED, where=lambda p: p.streamed)
+        [incident] = watched.fork(Random(seed)).run(world, HOUR)
+        named.update({symptom.only for symptom in incident.symptoms})
+    assert (named[Scope.STREAMED] > 15, named[Scope.UNSTREAMED]) == (True, 0)
+
+
+def test_a_parser_that_fails_probes_in_different_ways_is_one_incident(watched):
+    def world(probe, now):
+        if Signal.REPLY_INTEGRITY not in probe.signals or probe.counts_tokens:
+            return imagined(probe)
+        if Signal.EMPTY_TOOL_CALLS in probe.signals:
+            return imagined(probe, Reason.CALL_IN_REASONING)
+        result = imagined(probe, Reason.ANSWER_IN_REASONING)
+        return replace(result, observations=result.observations | {Signal.REPLY_INTEGRITY: False})
+
+    [incident] = watched.run(world, 12 * HOUR)
+    assert signals_of(incident) >= {ACCURACY, Signal.REPLY_INTEGRITY}
+
+
+def test_a_mended_fault_leaves_no_evidence_for_the_next_to_be_blamed_on(watched):
+    incident = watched.first_regression(failing(None, Reason.REASONING_IN_CONTENT), HOUR)
+    rare = watched.monitor.state.pool(Signal.LONG_CONTEXT)
+    rare.observe(False, Reason.REASONING_IN_CONTENT, watched.now, watched.monitor.how, frozen=True)
+    while not incident.closed_at:
+        watched.run(healthy, 1)
+    assert rare.evidence is None
 
 
 def test_a_template_change_that_hits_two_signals_is_one_incident(watched):

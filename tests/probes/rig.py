@@ -5,7 +5,9 @@ from kvv_probe.simulator import Simulator
 from tests.support.probing import make_target, run_probes
 
 FREQUENT_LANES = (Lane.SENTINEL, Lane.TOKENS, Lane.PARAMS)
-OPT_IN = {"thinking_off": True, "cache_hits": True}
+OPT_IN = dict.fromkeys(
+    ("thinking_off", "cache_hits", "parallel_flag", "any_schema_keyword", "stop_spares_reasoning"), True
+)
 
 
 async def probe(pattern="*", *, faults=(), dialects=(), seed=0, **fields):

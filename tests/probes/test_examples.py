@@ -8,6 +8,7 @@ import pytest
 
 from kvv_probe.catalog.catalog import load_catalog
 from kvv_probe.catalog.target import resolve_targets
+from kvv_probe.config.files import read_yaml
 from kvv_probe.config.settings import load_settings
 from kvv_probe.simulator import Simulator
 from tests.probes.rig import not_passed, probe
@@ -37,8 +38,8 @@ def targets(name):
     return resolve_targets(settings, load_catalog(settings))
 
 
-def documented(first_key, folder):
-    blocks = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/probes.md").read_text(), re.DOTALL)
+def documented(first_key, folder, page="probes.md"):
+    blocks = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
     [block] = [each for each in blocks if each.startswith(f"{first_key}:")]
     (folder / f"{first_key}.yaml").write_text(block)
     return block
@@ -47,14 +48,33 @@ def documented(first_key, folder):
 @pytest.mark.parametrize(
     ("name", "think_mode", "providers"),
     [
-        ("moonshot", "kimi", [None]),
-        ("vllm", "opensource", [None]),
+        ("moonshot", "reasoning_effort", [None]),
+        ("vllm", "reasoning_effort", [None]),
         ("openrouter", "openrouter", ["moonshotai", "*"]),
     ],
 )
 def test_an_example_config_loads(name, think_mode, providers):
-    found = [(t.profile.profile, t.think_mode, t.endpoint.provider, t.warnings) for t in targets(name)]
-    assert found == [("kimi-k3", think_mode, provider, []) for provider in providers]
+    found = [
+        (t.profile.profile, t.stack.names, t.think_mode, t.endpoint.provider, t.warnings)
+        for t in targets(name)
+    ]
+    assert found == [("kimi-k3", (name,), think_mode, provider, []) for provider in providers]
+
+
+@pytest.mark.parametrize(
+    ("values", "place", "twin"),
+    [
+        ("sidecar.yaml", lambda values: values["sidecar"]["endpoint"], "vllm"),
+        ("vllm-k3/values.yaml", lambda values: values["kvv-probe"]["sidecar"]["endpoint"], "vllm"),
+        ("standalone.yaml", lambda values: values["config"]["endpoints"][0], "moonshot"),
+        ("standalone.yaml", lambda values: values["config"]["endpoints"][1], "openrouter"),
+    ],
+)
+def test_a_helm_example_sends_the_same_probes_as_its_config_example(values, place, twin):
+    written = place(read_yaml(ROOT / "helm/examples" / values).data) | {"api_key_file": None}
+    target, example = make_target(**{"think_mode": None} | written), targets(twin)[0]
+    assert [each.digest for each in target.probes] == [each.digest for each in example.probes]
+    assert (target.stack, target.warnings) == (example.stack, [])
 
 
 async def test_a_stock_engine_passes_with_the_vllm_example_and_not_without():
@@ -70,6 +90,14 @@ async def test_the_documented_pack_is_ten_lines_and_runs(tmp_path):
     results = await probe("shop.refund", packs=[tmp_path])
     assert [each.probe.id for each in results] == ["shop.refund.plain", "shop.refund.stream"]
     assert not_passed(results) == {}
+
+
+def test_the_documented_engine_loads(tmp_path):
+    documented("engine", tmp_path, "engines.md")
+    assert list(make_target(packs=[tmp_path], engine="house").defects) == [
+        "house/stop_leaks_markup",
+        "house/cap",
+    ]
 
 
 def test_the_documented_profile_is_picked_by_model_name(tmp_path):

@@ -133,7 +133,7 @@ CAUGHT = {
     "answer_in_reasoning_with_format": ("k3_features.response_format.json_schema", "answer_in_reasoning"),
     "reasoning_in_content": ("k3_features.thinking.max", "reasoning_in_content"),
     "reasoning_in_content_untagged": ("k3_features.thinking.max", "reasoning_in_content"),
-    "reasoning_in_content_with_stop": ("k3_features.thinking.max", "reasoning_in_content"),
+    "reasoning_in_content_with_stop": ("k3_features.thinking.with_stop", "reasoning_in_content"),
     "reasoning_copied_to_content": ("k3_features.thinking.max", "reasoning_in_content"),
     "completion_tokens_zero": ("fidelity.echo", "usage_inconsistent"),
     "usage_total_wrong": ("fidelity.echo", "usage_inconsistent"),
@@ -153,11 +153,11 @@ CAUGHT = {
     "index_per_delta": ("agent_loop.parallel_calls", "malformed_reply"),
     "finish_after_each_call": ("agent_loop.parallel_calls", "wrong_finish_reason"),
 }
-NEEDS_OPT_IN = {"thinking_switch_ignored", "prefix_cache_off"}
+NEEDS_OPT_IN = {"thinking_switch_ignored", "prefix_cache_off", "parallel_flag_ignored", "stop_cuts_reasoning"}
 OUTAGES = {
     "http_401": "bad_key",
     "http_402": "no_balance",
-    "http_429": "rate_limited",
+    "http_429": "overloaded",
     "http_500": "server_error",
     "http_503": "server_error",
     "html_error_page": "server_error",
@@ -212,6 +212,16 @@ async def test_dropped_reasoning_is_caught_under_the_other_field_name_too():
         "prompt_tokens.history.reasoning", faults=["history_reasoning_dropped"], dialects=["reasoning_field"]
     )
     assert result.reason == "reasoning_dropped"
+
+
+async def test_a_stop_sequence_may_end_the_reasoning_unless_that_is_promised():
+    assert not_passed(await probe("fidelity.stop", faults=["stop_cuts_reasoning"])) == {}
+
+
+async def test_hidden_const_and_pattern_are_caught_where_they_are_promised():
+    pattern, faults = "fidelity.schema_visible.const_and_pattern", ["schema_constraints_hidden"]
+    [result] = await probe(pattern, faults=faults, promises=OPT_IN)
+    assert result.reason == "schema_hidden"
 
 
 async def test_a_call_left_unparsed_because_the_cap_cut_it_is_no_leak():

@@ -55,10 +55,11 @@ def test_a_healthy_engine_passes_with_exactly_its_known_defects(tmp_path, engine
     assert seen == defects
 
 
-def test_litellm_in_front_of_vllm_passes_with_vllms_defects_alone(tmp_path):
+def test_litellm_in_front_of_vllm_passes_with_vllms_defects_alone(tmp_path, monkeypatch):
     with Vllm(tmp_path) as server, LiteLLM(tmp_path) as gateway:
         server.start(*Vllm.HEALTHY)
         gateway.start(server.base_url)
+        monkeypatch.setenv("KIMI_API_KEY", gateway.api_key)
         written, seen = init_and_check(gateway, tmp_path)
     assert (written["engine"], written["gateway"]) == ("vllm", "litellm")
     assert seen == VLLM_DEFECTS

@@ -42,6 +42,23 @@ async def test_an_outage_is_no_quality_result(run, probe, status):
     assert (result.verdict, result.observations) == (Verdict.INCONCLUSIVE, {Signal.AVAILABILITY: False})
 
 
+@pytest.mark.parametrize("status", [400, 413, 422])
+async def test_a_refusal_is_an_outage_if_a_plain_request_gets_it_too(run, status):
+    send = Scripted(status)
+    [result] = await run(SAY_HI, send)
+    assert (result.reason, result.observations) == (Reason.ALL_REFUSED, {Signal.AVAILABILITY: False})
+    assert send.requests[-1].keys() == {"messages", "stream", "max_tokens"}
+    [result] = await run(SAY_HI, Scripted(status, HI))
+    assert result.reason is Reason.REQUEST_REJECTED
+
+
+@pytest.mark.parametrize(("finish", "reason"), [("length", None), ("stop", Reason.USAGE_INCONSISTENT)])
+async def test_reasoning_that_the_cap_cut_may_count_one_token_more(run, finish, reason):
+    cut = says("hi", reasoning="hm", finish_reason=finish, usage=Usage(20, 16, 36, reasoning=17))
+    [result] = await run({"prompt": "Hello.", "max_tokens": 16}, Scripted(cut))
+    assert result.reason is reason
+
+
 async def test_a_wrong_answer_is_not_retried(run):
     send = Scripted(says("bye"), HI)
     [result] = await run(SAY_HI, send)
@@ -77,7 +94,8 @@ async def test_a_stray_500_after_a_mended_fault_is_an_outage_again(run):
         ([422, HI], None),
         ([HI], Reason.NOT_REJECTED),
         ([413, HI], Reason.UNEXPECTED_STATUS),
-        ([400, 400], Reason.CONTROL_FAILED),
+        ([400, 400, HI], Reason.CONTROL_FAILED),
+        ([400, 400, 400], Reason.ALL_REFUSED),
         ([400, 503], Reason.SERVER_ERROR),
     ],
 )
@@ -124,7 +142,7 @@ async def test_the_live_reply_goes_back_with_each_calls_own_result(run):
 
 
 async def test_refusing_its_own_message_is_named(run):
-    [result] = await run(LOOP, Scripted(CALLS, 400))
+    [result] = await run(LOOP, Scripted(CALLS, 400, HI))
     assert result.reason is Reason.REPLAY_REJECTED
 
 

@@ -22,9 +22,9 @@ def make_target(base_url="http://127.0.0.1:1/v1", packs=(), **fields):
     return resolve_targets(settings, load_catalog(settings))[0]
 
 
-async def run_probes(target, pattern="*", seed=0):
+async def run_probes(target, pattern="*", seed=0, times=1):
     async with open_session() as session:
         client = Clients(session).of(target)
         ask_context = partial(served_context, client)
         prober = Prober(client.chat, target.standard, Random(seed), ask_context=ask_context)
-        return [await prober.run(probe) for probe in target.probes if matches(probe.id, pattern)]
+        return [await prober.run(probe) for probe in target.probes * times if matches(probe.id, pattern)]

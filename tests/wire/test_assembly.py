@@ -209,3 +209,17 @@ def test_a_named_ping_event_is_no_data():
 def test_empty_reasoning_goes_back_only_if_it_came():
     assert read(sse(chunk("stop", reasoning=""))).as_message()["reasoning"] == ""
     assert read(sse(chunk("stop"))).as_message() == {"role": "assistant", "content": ""}
+
+
+def test_content_may_be_a_list_of_parts_and_goes_back_as_one():
+    thinking = {"type": "thinking", "thinking": [{"type": "text", "text": "Hm."}]}
+    mixed = [thinking, {"type": "text", "text": "Hel"}, {"type": "reference"}]
+    reply = read(sse(chunk(content=[thinking]), chunk(content=mixed), chunk("stop", content="lo")))
+    assert (reply.reasoning, reply.content, reply.defects) == ("Hm.Hm.", "Hello", ())
+    assert [part["type"] for part in reply.as_message()["content"]] == ["thinking", "text"]
+
+
+@pytest.mark.parametrize("finish", ["repeat", "malformed_byte_sequence"])
+def test_output_that_the_server_cut_off_as_broken_is_degenerate(finish):
+    reply = read(sse(chunk(finish, content="Hello")))
+    assert ([defect.reason for defect in reply.defects], reply.error) == ([Reason.DEGENERATE_OUTPUT], None)

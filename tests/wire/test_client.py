@@ -38,14 +38,27 @@ def forever(piece, pause=0, after=b""):
     [
         (400, {"error": {"message": "no"}}, Reason.REQUEST_REJECTED),
         (400, {"error": {"type": "content_filter"}}, Reason.CONTENT_FILTERED),
-        (400, capture("regress-ctx512.long")[2], Reason.REQUEST_REJECTED),
+        (400, capture("regress-ctx512.long")[2], Reason.CONTEXT_TOO_SHORT),
         (401, b"", Reason.BAD_KEY),
         (402, {"error": "pay"}, Reason.NO_BALANCE),
         (404, [], Reason.NOT_FOUND),
         (418, None, Reason.UNEXPECTED_STATUS),
         (429, {"error": {"type": "exceeded_current_quota_error"}}, Reason.NO_BALANCE),
         (429, b"data: slow down\n\n", Reason.RATE_LIMITED),
-        (500, capture("regress-no-jinja.fs_auto")[2], Reason.SERVER_ERROR),
+        (500, capture("regress-no-jinja.fs_auto")[2], Reason.TOOLS_REFUSED),
+        (500, {"error": "no content_policy fallback; insufficient quota upstream"}, Reason.SERVER_ERROR),
+        (429, {"error": {"type": "rate_limit_reached_error"}}, Reason.RATE_LIMITED),
+        (429, {"error": {"type": "engine_overloaded_error"}}, Reason.OVERLOADED),
+        (403, {"error": {"message": "You've reached your weekly (7-day) usage limit."}}, Reason.NO_BALANCE),
+        (403, {"error": {"type": "access_terminated_error"}}, Reason.BAD_KEY),
+        (404, {"error": {"message": "No endpoints found that support tool use"}}, Reason.TOOLS_REFUSED),
+        (404, {"error": {"message": "No endpoints found that support image input"}}, Reason.IMAGES_REFUSED),
+        (404, {"error": {"message": "No endpoints found that support input video"}}, Reason.REQUEST_REJECTED),
+        (404, {"error": {"message": "No endpoints found for kimi-k3"}}, Reason.NOT_FOUND),
+        (400, {"error": {"metadata": {"raw": "The prompt is too long"}}}, Reason.CONTEXT_TOO_SHORT),
+        (200, sse(chunk("engine_overloaded")), Reason.OVERLOADED),
+        (200, sse(chunk("unexpected_state")), Reason.ERROR_IN_REPLY),
+        (200, sse(chunk("unknown")), Reason.ERROR_IN_REPLY),
         (502, b"<html>Bad Gateway</html>", Reason.SERVER_ERROR),
         (200, b"<html>Sign in</html>", Reason.UNREADABLE_REPLY),
         (200, b"", Reason.UNREADABLE_REPLY),
@@ -68,6 +81,26 @@ async def test_what_is_no_reply_is_named(status, body, reason):
     exchange = await exchange_with(answer(body, status))
     assert (exchange.trouble, exchange.status, exchange.reply) == (reason, status, None)
     assert exchange.detail.encode()
+
+
+async def test_the_providers_own_error_is_kept_from_behind_a_gateway():
+    metadata = {"provider_name": "Cedar", "raw": {"message": "max_tokens must be 16 or more"}}
+    exchange = await exchange_with(
+        answer({"error": {"message": "Provider returned error", "metadata": metadata}}, 400)
+    )
+    assert (
+        exchange.detail
+        == 'HTTP 400: Provider returned error: Cedar: {"message": "max_tokens must be 16 or more"}'
+    )
+
+
+async def test_a_slow_stream_that_is_past_its_cap_is_no_timeout():
+    async def script():
+        yield sse(chunk(content="word " * 40))
+        await asyncio.Event().wait()
+
+    exchange = await exchange_with(streaming(script), {"max_tokens": 16, "stream": True}, timeout=1)
+    assert exchange.trouble is Reason.TOKEN_CAP_IGNORED
 
 
 async def test_an_html_page_labelled_as_a_stream_is_unreadable():
