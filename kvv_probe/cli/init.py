@@ -127,5 +127,9 @@ def _show(found: Discovery) -> None:
     if context_is_short(found):
         cure = target.stack.cure(CauseName.CONTEXT_CUT, target.profile.values)
         warnings.append(f"a context of {context:,} tokens is too short, and `check` will fail. {cure}")
+    for promise, exchange in found.doubtful.items():
+        warnings.append(
+            f"{promise} was refused, but is not waived, as this may be a fault: {exchange.detail}"
+        )
     for warning in warnings:
         say(f"warning: {warning}".rstrip(), "yellow")

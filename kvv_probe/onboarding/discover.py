@@ -36,6 +36,7 @@ class Discovery:
     think_mode_takes_effect: bool = False
     served_context: int | None = None
     refused: dict[str, Exchange] = field(default_factory=dict)  # By promise.
+    doubtful: dict[str, Exchange] = field(default_factory=dict)  # Refused too, but not waived.
     requests_per_minute: int | None = None
     requests_sent: int = 0
 
@@ -68,7 +69,7 @@ async def discover(
     if found.target.think_mode is not ThinkMode.NONE:
         mode, found.think_mode_takes_effect = await trials.think_mode(found.target)
         found.target = resolve_target(found.target.endpoint.model_copy(update={"think_mode": mode}), catalog)
-    found.refused = await trials.refused_features(found.target, Habits.shown_by(hello.reply))
+    found.refused, found.doubtful = await trials.refused_features(found.target, Habits.shown_by(hello.reply))
     if (gap := trials.client.pace.learned.gap) >= SHORTEST_GAP_KEPT:
         found.requests_per_minute = round(MINUTE / gap)
     found.requests_sent = trials.spent + trials.client.requests_sent

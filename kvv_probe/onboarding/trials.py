@@ -1,6 +1,7 @@
 """The small requests by which `init` learns how an endpoint is spoken to, and what it refuses."""
 
 import json
+import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -18,12 +19,25 @@ from kvv_probe.wire.think import Thinking, thinking_fields
 MOST_REQUESTS = 20
 _HELLO = {"role": "user", "content": "hello"}
 PLAIN: Json = {"messages": [_HELLO], "stream": False, "max_tokens": SMALLEST_CAP}
+_SERVER_FLAG = re.compile(r"(?<![\w-])--[a-z]")
+_NOT_OFFERED = (
+    r"unsupported|(not|n't) (\w+ ){0,2}(support|allow|permit|implement)|only (support|allow)"
+    r"|only .{1,40} (is|are) (supported|allowed)"
+)
 
 
 class Feature(NamedTuple):
     promises: tuple[str, ...]  # The first is the feature, and the rest are lost with it.
+    names: str  # What a host would call the field, as a regular expression.
     fields: Json
     base: Json = PLAIN  # The same request without the feature, which must be served.
+
+
+class Refused(NamedTuple):
+    """By promise."""
+
+    waived: dict[str, Exchange]
+    doubtful: dict[str, Exchange]  # These may be faults, so they are left for `check`.
 
 
 @dataclass
@@ -36,10 +50,10 @@ class Trials:
     def left(self) -> int:
         return MOST_REQUESTS - self.spent - self.client.requests_sent
 
-    async def send(self, request: Json) -> Exchange:
-        """Nothing is sent twice, or past the limit."""
+    async def send(self, request: Json, *, again: bool = False) -> Exchange:
+        """Nothing is sent twice unasked, or past the limit."""
         key = json.dumps(request, sort_keys=True)
-        if key not in self._sent:
+        if again or key not in self._sent:
             if self.left <= 0:
                 return Exchange(request, trouble=Reason.OUT_OF_BUDGET)
             self._sent[key] = await self.client.chat(request, resends=self.left - 1)
@@ -66,23 +80,37 @@ class Trials:
             accepted.append(mode)
         return (accepted or [ThinkMode.NONE])[0], False
 
-    async def refused_features(self, target: Target, habits: Habits) -> dict[str, Exchange]:
-        """By promise. A refusal that comes of a server setting is a fault, and is left for `check`."""
-        refused: dict[str, Exchange] = {}
+    async def refused_features(self, target: Target, habits: Habits) -> Refused:
+        refused = Refused({}, {})
         thinking = thinking_fields(target.think_mode, Thinking.ON)
-        for promises, fields, base in _features(habits):
-            if promises[0] not in target.promises or promises[0] in refused:
+        for promises, names, fields, base in _features(habits):
+            if promises[0] not in target.promises or promises[0] in refused.waived:
                 continue
-            exchange = await self.send(base | thinking | fields)
-            if _is_open_refusal(exchange, target) and (await self.send(base | thinking)).reply:
-                refused |= {promise: exchange for promise in promises if promise in target.promises}
+            request = base | thinking | fields
+            if (exchange := await self.send(request)).trouble not in REFUSALS:
+                continue
+            if (
+                _is_open_refusal(exchange, names, target)
+                and (await self.send(base | thinking)).reply
+                and _is_open_refusal(await self.send(request, again=True), names, target)
+            ):
+                refused.waived.update({each: exchange for each in promises if each in target.promises})
+            else:
+                refused.doubtful[promises[0]] = exchange
         return refused
 
 
-def _is_open_refusal(exchange: Exchange, target: Target) -> bool:
-    texts = (text for text in target.catalog.error_texts if text.fits(exchange.status or 0, exchange.detail))
-    is_about_it = exchange.trouble in (Reason.REQUEST_REJECTED, Reason.IMAGES_REFUSED)
-    return is_about_it and not any(text.misconfigured for text in texts)
+def _is_open_refusal(exchange: Exchange, names: str, target: Target) -> bool:
+    """The host says that it lacks the feature, and nothing suggests that it should have it."""
+    said, stack = exchange.detail, target.stack
+    known = [text for text in target.catalog.error_texts if text.fits(exchange.status or 0, said)]
+    if exchange.trouble not in (Reason.REQUEST_REJECTED, Reason.IMAGES_REFUSED):
+        return False
+    if _SERVER_FLAG.search(said) or any(text.misconfigured for text in known):
+        return False
+    if stack.engine:  # What it lacks is in its file, as a difference or as an error text.
+        return any(text in layer.errors for layer in stack.layers for text in known)
+    return bool(known or re.search(rf"{_NOT_OFFERED}|\b({names})\b", said, re.IGNORECASE))
 
 
 def _features(habits: Habits) -> list[Feature]:
@@ -101,22 +129,29 @@ def _features(habits: Habits) -> list[Feature]:
         "response_format": {"type": "json_object"},
     }
     return [
-        Feature(("vision", "images_in_tool_results"), {"messages": [_HELLO | {"content": image}]}),
-        Feature(("tool_choice_required",), {"tool_choice": "required"}, with_tool),
-        Feature(("json_schema",), {"response_format": json_schema}),
         Feature(
-            ("dynamic_tools",), {"messages": [{"role": "system", "content": "", "tools": [tool]}, _HELLO]}
+            ("vision", "images_in_tool_results"), "image_url", {"messages": [_HELLO | {"content": image}]}
+        ),
+        Feature(("tool_choice_required",), "tool_choice", {"tool_choice": "required"}, with_tool),
+        Feature(("json_schema",), "response_format|json_schema", {"response_format": json_schema}),
+        Feature(
+            ("dynamic_tools",),
+            "tools|content",
+            {"messages": [{"role": "system", "content": "", "tools": [tool]}, _HELLO]},
         ),
         Feature(
             ("images_in_tool_results",),
+            "image_url|content",
             {"messages": [*history, result | {"content": image}]},
             with_tool | {"messages": [*history, result]},
         ),
-        Feature(("json_object", "format_with_tools"), in_json),
-        Feature(("format_with_tools",), in_json, with_tool),
-        Feature(("stop_sequences",), {"stop": ["@@never@@"]}),
-        Feature(("parallel_flag",), {"parallel_tool_calls": False}, with_tool),
+        Feature(("json_object", "format_with_tools"), "response_format|json_object", in_json),
+        Feature(("format_with_tools",), "response_format", in_json, with_tool),
+        Feature(("stop_sequences",), "stop", {"stop": ["@@never@@"]}),
+        Feature(("parallel_flag",), "parallel_tool_calls", {"parallel_tool_calls": False}, with_tool),
         Feature(
-            ("later_system_messages",), {"messages": [_HELLO, {"role": "system", "content": "Be brief."}]}
+            ("later_system_messages",),
+            "system (message|role)s?",
+            {"messages": [_HELLO, {"role": "system", "content": "Be brief."}]},
         ),
     ]

@@ -183,3 +183,26 @@ def test_bad_usage_sends_nothing_and_loses_nothing(tmp_path, options, message):
         result = init(server.url, *options)
     assert (result.exit_code, server.seen, (tmp_path / "mine.yaml").read_text()) == (2, [], "mine")
     assert message in result.output
+
+
+@pytest.mark.parametrize(
+    ("messages", "models", "is_waived"),
+    [
+        (["No module named 'xgrammar'"] * 2, [K3], False),
+        (["Images are not supported. Restart the server with --enable-vision"] * 2, [K3], False),
+        (["Failed to process image: CUDA out of memory"] * 2, [K3], False),
+        (["Provider returned error, please try again"], [K3], False),
+        (["Images are not supported"], [K3], False),
+        (["Images are not supported"] * 2, ON_VLLM, False),
+        (["kimi-k3 is not a multimodal model"] * 2, ON_VLLM, True),
+        (["unknown variant `image_url`"] * 2, [K3], True),
+    ],
+)
+def test_only_an_open_and_repeated_refusal_is_waived(messages, models, is_waived):
+    left = list(messages)
+    with host(
+        lambda body: refusal(left.pop()) if left and "image_url" in json.dumps(body) else None, models=models
+    ) as server:
+        output = init(server.url).output
+    assert ("vision: false" in Path("kvv.yaml").read_text()) == is_waived
+    assert ("warning: vision was refused" in output) != is_waived
