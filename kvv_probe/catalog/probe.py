@@ -12,8 +12,10 @@ from kvv_probe.catalog.engine import KnownDefect
 from kvv_probe.catalog.format import DEFAULT_MAX_TOKENS, Habit, Lane, Step
 from kvv_probe.config.endpoint import ProbeOverride, ThinkMode
 from kvv_probe.vocabulary import Json, Reason, Signal
-from kvv_probe.wire.request import CAP_FIELDS, SMALLEST_CAP, merge
+from kvv_probe.wire.request import CAP_FIELDS, SMALLEST_CAP, estimate_prompt_tokens, merge
 from kvv_probe.wire.think import EFFORTS, Thinking, thinking_fields
+
+ESTIMATE_MARGIN = 1.25  # We have no tokenizer.
 
 
 def matches(probe_id: str, pattern: str) -> bool:
@@ -32,6 +34,14 @@ class Voice:
         default_factory=dict
     )  # The client sends it; it is here as it can change results.
     max_tokens: int = DEFAULT_MAX_TOKENS
+    context_tokens: int | None = None
+
+    def cap_for(self, body: Json) -> int:
+        """A long prompt shrinks the cap, though not below the default, for which its size leaves room."""
+        if self.max_tokens <= DEFAULT_MAX_TOKENS or not self.context_tokens:
+            return self.max_tokens
+        room = self.context_tokens - int(estimate_prompt_tokens(body) * ESTIMATE_MARGIN)
+        return min(self.max_tokens, max(room, DEFAULT_MAX_TOKENS))
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +77,7 @@ class Probe:
             body["tools"] = [tool.on_the_wire() for tool in step.tools]
         body = merge(merge(body, step.request), voice.override.request)
         if not any(name in body for name in CAP_FIELDS):
-            cap = step.max_tokens or voice.override.max_tokens or voice.max_tokens
+            cap = step.max_tokens or voice.override.max_tokens or voice.cap_for(body)
             body["max_tokens"] = cap if step.expect.cut_short else max(cap, SMALLEST_CAP)
         return body
 

@@ -17,7 +17,7 @@ from kvv_probe.errors import InputError
 from kvv_probe.vocabulary import Reason, Signal
 
 THINKING_CONTROLS = frozenset({"thinking_effort", "thinking_off"})
-# Room for the question and the answer beside a long prompt's filler.
+# Room for the question and the default cap beside a long prompt's filler.
 CONTEXT_MARGIN = 4000
 LONG_CONTEXT_TOKENS = 8000 + CONTEXT_MARGIN
 LEAST_CONTEXT = "least_context_tokens"  # A profile's value, which an endpoint's `context_tokens` replaces.
@@ -229,7 +229,14 @@ def _select(target: Target) -> Selection:
                     replace(
                         probe,
                         values={name: values[name] for name in sorted(from_profile)} | probe.values,
-                        voice=Voice(target.think_mode, has_effort, override, endpoint.extra_body, cap),
+                        voice=Voice(
+                            target.think_mode,
+                            has_effort,
+                            override,
+                            endpoint.extra_body,
+                            cap,
+                            target.context_tokens,
+                        ),
                         defects={
                             key: each for key, each in defects.items() if _matches_any(probe, each.probes)
                         },

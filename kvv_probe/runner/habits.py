@@ -1,13 +1,16 @@
-"""Respells a canned history the way that a host writes its own turns, for hosts that refuse any other."""
+"""Follows a host that refuses what is not under test: a history's spelling, or a cap that we chose."""
 
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from kvv_probe.catalog.format import Habit, Step, Tool
-from kvv_probe.vocabulary import Json
+from kvv_probe.catalog.format import DEFAULT_MAX_TOKENS, Habit, Step, Tool
+from kvv_probe.catalog.probe import Probe
+from kvv_probe.vocabulary import REFUSALS, Json, Reason
+from kvv_probe.wire.exchange import Exchange, Send
 from kvv_probe.wire.reply import Reply, with_reasoning
+from kvv_probe.wire.request import estimate_prompt_tokens
 from kvv_probe.wire.think import Thinking
 
 # Its reply shows every habit. At a low effort, a model may fairly not think at all.
@@ -64,6 +67,31 @@ class Habits:
             return message
         rest = {key: value for key, value in message.items() if key not in _REASONING_FIELDS}
         return with_reasoning(rest, texts[0], self.reasoning_field)
+
+
+class Room:
+    """Falls back from a profile's large cap to the default, for prompts that the host cannot fit it beside."""
+
+    def __init__(self) -> None:
+        self._tight_from = float("inf")  # Prompt tokens. Shorter prompts keep the large cap.
+
+    async def send(self, probe: Probe, step: Step, messages: list[Json], send: Send) -> Exchange:
+        request = probe.request(step, messages)
+        if probe.voice.max_tokens <= DEFAULT_MAX_TOKENS:
+            return await send(request)
+        modest = replace(probe, voice=replace(probe.voice, max_tokens=DEFAULT_MAX_TOKENS)).request(
+            step, messages
+        )
+        size = estimate_prompt_tokens(request)
+        if modest == request or size >= self._tight_from:
+            return await send(modest)
+        exchange = await send(request)
+        names_the_cap = exchange.trouble in REFUSALS and "max_tokens" in exchange.detail
+        if exchange.trouble is Reason.CONTEXT_TOO_SHORT or names_the_cap:
+            exchange = await send(modest)
+            if exchange.reply:
+                self._tight_from = min(self._tight_from, size)
+        return exchange
 
 
 def has_canned_turn(steps: Sequence[Step]) -> bool:

@@ -16,7 +16,7 @@ from kvv_probe.checks.judge import Judgement, judge
 from kvv_probe.checks.schema import UnusableSchemaError
 from kvv_probe.runner import habits
 from kvv_probe.runner.blame import Inquiry, assign_blame
-from kvv_probe.runner.habits import Habits
+from kvv_probe.runner.habits import Habits, Room
 from kvv_probe.runner.observe import Turn, conclude
 from kvv_probe.runner.refusals import Refusals, failed
 from kvv_probe.runner.result import Result
@@ -43,6 +43,7 @@ class Prober:
         self._standard = standard
         self._rng = rng
         self._habits: Habits | None = None
+        self._room = Room()
         self._respelled: set[str] = set()  # The probes that the host takes only in its own spelling.
 
     async def run(self, probe: Probe) -> Result:
@@ -83,7 +84,9 @@ class Prober:
         return (await self._take_step(probe, step, earlier, send)).judgement
 
     async def _take_step(self, probe: Probe, step: Step, earlier: Sequence[Turn], send: Send) -> Turn:
-        exchange = await send(probe.request(step, conversation(step, earlier[-1] if earlier else None)))
+        exchange = await self._room.send(
+            probe, step, conversation(step, earlier[-1] if earlier else None), send
+        )
         return Turn(step.expect, exchange, await self._judge(step, exchange, earlier))
 
     async def _judge(self, step: Step, exchange: Exchange, earlier: Sequence[Turn]) -> Judgement:
@@ -104,7 +107,7 @@ class Prober:
 
     async def _learn_habits(self, probe: Probe, send: Send) -> None:
         sample = habits.SAMPLE if "tools" in probe.needs else habits.SAMPLE.model_copy(update={"tools": ()})
-        if reply := (await send(probe.request(sample, conversation(sample, None)))).reply:
+        if reply := (await self._room.send(probe, sample, conversation(sample, None), send)).reply:
             self._habits = Habits.shown_by(reply)
 
     def _respell(self, probe: Probe, steps: list[Step]) -> list[Step]:

@@ -6,6 +6,7 @@ import re
 import pytest
 
 from kvv_probe.vocabulary import Reason, Signal, Verdict
+from kvv_probe.wire.request import estimate_prompt_tokens, output_cap
 from tests.probes.rig import not_passed
 from tests.support.hosts import host, refusal
 from tests.support.probing import make_target, run_probes
@@ -98,3 +99,48 @@ async def test_the_context_that_a_host_reports_is_held_to_the_configs_or_the_pro
     with host(models=[{"id": "other", "max_model_len": 1}, {"id": "kimi-k3", **reported}]) as server:
         [result] = await run_probes(make_target(server.url, **fields), "long_context.recall_and_cache")
     assert result.reason is reason
+
+
+def with_context(tokens):
+    def rule(body):
+        body["model"] = "kimi-k3"
+        if estimate_prompt_tokens(body) + output_cap(body) > tokens:
+            return refusal(f"This model's maximum context length is {tokens} tokens")
+        return None
+
+    return rule
+
+
+def caps(server):
+    return [request["max_tokens"] for request in server.seen if isinstance(request, dict)]
+
+
+async def test_a_profiles_cap_that_the_host_has_no_room_for_is_lowered_and_remembered():
+    with host(with_context(16384)) as server:
+        target = make_target(server.url, model="kimi-k2-thinking")
+        results = await run_probes(target, "fidelity.history", times=2)
+    assert (not_passed(results), caps(server)) == ({}, [16384, 2048, 2048])
+
+
+async def test_a_cap_that_the_config_asks_for_is_not_lowered():
+    with host(with_context(16384)) as server:
+        target = make_target(server.url, model="kimi-k2-thinking", probes={"*": {"max_tokens": 16384}})
+        [result] = await run_probes(target, "fidelity.history")
+    assert result.reason is Reason.CONTEXT_TOO_SHORT
+
+
+async def test_a_long_prompt_lowers_only_its_own_cap():
+    with host(with_context(20000)) as server:
+        target = make_target(server.url, model="kimi-k2-thinking")
+        results = await run_probes(target, "long_context.recall_and_cache")
+    assert (not_passed(results), caps(server)) == ({}, [16384, 2048, 16384])
+
+
+@pytest.mark.parametrize(("context", "sizes"), [(12288, []), (131072, [120000])])
+async def test_prompt_and_cap_fit_a_known_context_at_the_first_try(context, sizes):
+    with host(with_context(context)) as server:
+        fields = {"context_tokens": context, "long_context": {"sizes": sizes}}
+        results = await run_probes(
+            make_target(server.url, model="kimi-k2-thinking", **fields), "long_context"
+        )
+    assert (not_passed(results), len(caps(server))) == ({}, 2 + len(sizes))
