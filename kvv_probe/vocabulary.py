@@ -119,7 +119,7 @@ class Reason(StrEnum):
     ENDLESS_WHITESPACE = "endless_whitespace", Blame.QUALITY, "The reply runs on in blanks"
     EMPTY_REPLY = "empty_reply", Blame.QUALITY, "The reply finished with nothing in it"
     WRONG_ANSWER = "wrong_answer", Blame.QUALITY, "The text is not what was asked for"
-    MODEL_SLIP = "model_slip", Blame.QUALITY, "The answer is wrong, though a token count or a control request clears the server"
+    MODEL_SLIP = "model_slip", Blame.QUALITY, "The answer is wrong, and no token count or control request shows why"
     ANSWER_IN_REASONING = "answer_in_reasoning", Blame.QUALITY, "Only reasoning came back"
     REASONING_IN_CONTENT = "reasoning_in_content", Blame.QUALITY, "Reasoning leaked into the answer"
     REASONING_MISSING = "reasoning_missing", Blame.QUALITY, "Thinking was on, and no reasoning came back"

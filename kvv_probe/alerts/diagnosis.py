@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from kvv_probe.alerts.cause import Cause, cause_from
+from kvv_probe.alerts.cause import NO_RULE_FITS, Cause, cause_from
 from kvv_probe.alerts.clues import Clues
 from kvv_probe.catalog.catalog import GENERIC
 from kvv_probe.catalog.probe import matches
@@ -57,7 +57,10 @@ def diagnose(target: Target, results: Sequence[Result], stack: Stack) -> Diagnos
             fault.results += alike
         else:
             diagnosis.broken.append(Fault(cause, stack.cure(cause.name, target.profile.values), alike))
-    diagnosis.broken.sort(key=lambda fault: -len(fault.results))
+    diagnosis.broken.sort(key=lambda fault: (fault.cause.name is CauseName.MODEL_SLIP, -len(fault.results)))
+    for fault in diagnosis.broken[1:]:
+        if fault.cause.name is CauseName.MODEL_SLIP:  # Any other fault may be behind these too.
+            fault.cause, fault.cure = NO_RULE_FITS, ""
     return diagnosis
 
 

@@ -166,7 +166,7 @@ RULES = (
     Rule(CauseName.DEPLOYMENT_CHANGED, "Probably a new deployment", lambda clues: bool(clues.change)),
     Rule(
         CauseName.MODEL_SLIP,
-        "Probably the model's own slips: token counts and control requests clear the server",
+        "Possibly the model's own slips: no token count or control request shows a fault of the server",
         _showing("model_slip"),
     ),
 )

@@ -4,6 +4,8 @@ A model that answers badly looks just the same. Two kinds of evidence tell them 
 what may not have reached the model, and the step's control, which leaves out the feature under test.
 """
 
+import json
+import re
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from typing import NamedTuple
@@ -13,7 +15,7 @@ from kvv_probe.checks.judge import Judgement
 from kvv_probe.runner.delivery import NOT_DELIVERED, CountTest, count_tests
 from kvv_probe.runner.observe import Turn
 from kvv_probe.vocabulary import Reason
-from kvv_probe.wire.exchange import Send
+from kvv_probe.wire.exchange import Exchange, Send
 
 # Symptoms with many causes, which a probe's own `reason` replaces.
 VAGUE_REASONS = frozenset(
@@ -35,10 +37,12 @@ SLIPS = frozenset(
         Reason.SCHEMA_VIOLATION,
     }
 )
+_HTML_ESCAPE = re.compile(r"&(?:quot|amp|lt|gt|#39|#x27);")
+_MISDECODED = re.compile(r"[\xc2-\xef][\x80-\xbf]|\ufffd")  # UTF-8 read as Latin-1, or cut.
 
 
 class Proof(NamedTuple):
-    against_server: bool | None  # False clears it. None settles nothing.
+    against_server: bool | None  # False if all was tried, and nothing found. None settles nothing.
     note: str = ""
 
 
@@ -73,15 +77,27 @@ async def _proof(step: Step, turn: Turn, inquiry: Inquiry) -> Proof:
     symptom = turn.judgement.failures[0].reason
     if symptom is Reason.PROMPT_TOKENS_WRONG:
         return Proof(True)  # The count is its own evidence.
+    # No model writes these unprompted, and no count shows them.
+    if step.expect.reason is Reason.TOOL_RESULT_LOST and _brings(_HTML_ESCAPE, turn.exchange):
+        return Proof(True, "the text comes back HTML-escaped")
+    if _brings(_HTML_ESCAPE, turn.exchange) or _brings(_MISDECODED, turn.exchange):
+        return Proof(None, "the text was damaged on its way to or from the model")
     if step.expect.reason in NOT_DELIVERED:
         tests = count_tests(turn.exchange.request, step.expect, turn.exchange.reply)
         if tests:
             return await _by_count(tests, turn.exchange.reply.usage.prompt, inquiry)
         if tests is not None and not step.control:
-            return Proof(False, "every value came back, so all of them reached the model")
+            return Proof(False, "every value came back, though not as asked")
     if control := step.controlled():
         return await _by_control(step, control, symptom, inquiry)
     return Proof(True)  # The pack's author has said what such a failure means.
+
+
+def _brings(damage: re.Pattern[str], exchange: Exchange) -> bool:
+    """Whether the reply holds it, though the request did not."""
+    assert exchange.reply
+    answer = " ".join([exchange.reply.content, *(call.arguments for call in exchange.reply.calls)])
+    return bool(damage.search(answer)) and not damage.search(json.dumps(exchange.request, ensure_ascii=False))
 
 
 async def _by_count(tests: list[CountTest], before: int | None, inquiry: Inquiry) -> Proof:
@@ -91,7 +107,7 @@ async def _by_count(tests: list[CountTest], before: int | None, inquiry: Inquiry
             return Proof(None, "there is no token count to tell whether the server or the model is at fault")
         if test.shows_a_loss(rise := reply.usage.prompt - before):
             return Proof(True, f"with {test.change}, the prompt counts {rise:+} tokens")
-    return Proof(False, "the token count shows that the request reached the model")
+    return Proof(False, "the token count shows that the text arrived, but not whether intact and in order")
 
 
 async def _by_control(step: Step, control: Step, symptom: Reason, inquiry: Inquiry) -> Proof:

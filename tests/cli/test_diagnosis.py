@@ -88,3 +88,13 @@ def test_its_repair_is_noticed(check):
 def test_it_excuses_no_other_failure_of_the_same_probes(check):
     result = check("--probe", "k3_features.dynamic_tools.first", faults=["tool_parser_off"], engine="vllm")
     assert (result.exit_code, result.report["known_defects"]) == (1, [])
+
+
+@pytest.mark.parametrize("fault", ["tool_results_swapped", "only_first_tool"])
+def test_the_model_is_not_blamed_beside_a_fault_of_the_server(check, fault):
+    result = check("--suite", "agent_loop", faults=[fault])
+    assert ("BROKEN" in result.output, "MODEL" in result.output, result.causes[-1]) == (
+        True,
+        False,
+        "unknown",
+    )

@@ -51,13 +51,13 @@ async def test_a_model_that_declines_is_named_as_the_cause(model, pattern):
     assert {each.reason for each in results} == {Reason.MODEL_SLIP}
 
 
-async def test_a_model_that_mistypes_one_code_is_cleared_by_the_count(model):
+async def test_a_model_that_mistypes_one_code_is_told_by_the_count(model):
     def mistypes(draft, _):
         return replace(draft, content=re.sub(r"\d", "x", draft.content, count=1))
 
     [result] = await probe("fidelity.history", faults=model(mistypes))
     assert (result.reason, len(result.controls)) == (Reason.MODEL_SLIP, 1)
-    assert "the request reached the model" in result.findings[0].got
+    assert "the text arrived" in result.findings[0].got
 
 
 async def test_a_dropped_message_is_found_even_where_the_model_gives_no_code_at_all(model):
@@ -76,3 +76,14 @@ async def test_one_slip_beside_a_good_control_blames_nobody(model):
 async def test_without_token_counts_nobody_is_blamed():
     [result] = await probe("fidelity.history", faults=["system_message_dropped", "usage_missing"])
     assert (result.reason, result.controls) == (Reason.WRONG_ANSWER, ())
+
+
+@pytest.mark.parametrize(
+    ("fault", "pattern", "reason"),
+    [
+        ("tool_results_html_escaped", "agent_loop.chain", Reason.TOOL_RESULT_LOST),
+        ("argument_unicode_mangled", "agent_loop.results_intact", Reason.WRONG_ARGUMENTS),
+    ],
+)
+async def test_damaged_text_is_no_slip(fault, pattern, reason):
+    assert {each.reason for each in await probe(pattern, faults=[fault])} == {reason}
