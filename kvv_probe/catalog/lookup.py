@@ -6,7 +6,7 @@ from yarl import URL
 
 from kvv_probe.catalog.engine import Route
 from kvv_probe.vocabulary import Json
-from kvv_probe.wire.client import Client
+from kvv_probe.wire.client import Client, Lookup
 
 # vLLM and SGLang; Moonshot, OpenRouter and Together; Groq; llama.cpp.
 CONTEXT_FIELDS = ("max_model_len", "context_length", "context_window", "meta.n_ctx")
@@ -33,9 +33,12 @@ def context_in(entry: Json) -> int | None:
     return next((length for length in lengths if type(length) is int and length > 0), None)
 
 
-async def served_context(client: Client) -> int | None:
-    """None if the host does not say. OpenRouter gives the longest of all its providers', which is no use."""
-    return None if client.endpoint.is_openrouter else context_in(await model_entry(client))
+async def served_context(client: Client) -> Lookup:
+    """Its value is None if the host does not say."""
+    if client.endpoint.is_openrouter:
+        return Lookup()  # It gives the longest of all its providers', which is no use.
+    listing = await client.get(client.endpoint.url("models"))
+    return listing._replace(value=context_in(models_in(listing.value).get(client.endpoint.model, {})))
 
 
 async def ask(client: Client, route: Route) -> Any:

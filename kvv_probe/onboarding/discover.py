@@ -85,13 +85,15 @@ async def _list_models(
     if not url.path.endswith("/v1"):
         # A bare host is nearly always a slip. A path may be a gateway's own root.
         roots.insert(0 if url.path == "/" else 1, str(url.joinpath("v1").with_query(url.query)))
-    listings = []
+    listings, spent = [], 0
     for root in roots:
         candidate = endpoint.model_copy(update={"base_url": root})
-        listings.append(await Client(session, candidate, catalog.error_texts).get(candidate.url("models")))
+        client = Client(session, candidate, catalog.error_texts)
+        listings.append(await client.get(candidate.url("models")))
+        spent += client.requests_sent
         if models_in(listings[-1].value):
-            return [root], listings[-1], len(listings)
-    return roots, min(listings, key=lambda each: each.trouble in _NO_API_HERE), len(listings)
+            return [root], listings[-1], spent
+    return roots, min(listings, key=lambda each: each.trouble in _NO_API_HERE), spent
 
 
 def _only_or_chosen(models: dict[str, Json], listing: Lookup, root: str, choose: ChooseModel) -> str:

@@ -21,9 +21,10 @@ from kvv_probe.runner.observe import Turn, conclude
 from kvv_probe.runner.refusals import Refusals, failed
 from kvv_probe.runner.result import Result
 from kvv_probe.vocabulary import Json, Reason
+from kvv_probe.wire.client import Lookup
 from kvv_probe.wire.exchange import Exchange, Send
 
-AskContext = Callable[[], Awaitable[int | None]]
+AskContext = Callable[[], Awaitable[Lookup]]
 
 log = structlog.get_logger()
 
@@ -96,14 +97,17 @@ class Prober:
         if step.expect.rejected:
             return failed(Reason.NOT_REJECTED, "HTTP 400 or 422", "HTTP 200")
         replies = [turn.exchange.reply for turn in earlier]
-        context = await self._ask_context() if step.expect.context_tokens and self._ask_context else None
+        context = await self._ask_context() if step.expect.context_tokens and self._ask_context else Lookup()
         try:
-            return judge(
-                Case(exchange.request, exchange.reply, self._standard, step.expect, replies, context)
+            judgement = judge(
+                Case(exchange.request, exchange.reply, self._standard, step.expect, replies, context.value)
             )
         except Exception as error:  # One bad check or schema must not stop the watch.
             log.warning("check crashed", exc_info=not isinstance(error, UnusableSchemaError))
             return Judgement(blind=Finding(Reason.CHECK_CRASHED, "a verdict", quote(repr(error))))
+        if context.trouble and context.was_put_off and not judgement.blind:
+            return replace(judgement, blind=Finding(context.trouble, "its context length", context.detail))
+        return judgement
 
     async def _learn_habits(self, probe: Probe, send: Send) -> None:
         sample = habits.SAMPLE if "tools" in probe.needs else habits.SAMPLE.model_copy(update={"tools": ()})

@@ -43,7 +43,7 @@ _TRANSPORT_ERRORS = (aiohttp.ClientError, HttpProcessingError, OSError, ValueErr
 
 def open_session() -> aiohttp.ClientSession:
     # No pool limit: waiting for a slot would look like the endpoint's latency. No keep-alive:
-    # a connection that the server closes just as we reuse it would look like an outage, and we never retry.
+    # a connection that the server closes just as we reuse it would look like an outage.
     return aiohttp.ClientSession(
         connector=aiohttp.TCPConnector(limit=0, force_close=True),
         timeout=aiohttp.ClientTimeout(total=None),
@@ -58,6 +58,12 @@ class Lookup(NamedTuple):
     value: Any = None
     trouble: Reason | None = None
     detail: str = ""
+    retry_after: float | None = None
+
+    @property
+    def was_put_off(self) -> bool:
+        """The host was too busy to say, which is not to have nothing to say."""
+        return self.trouble in (Reason.RATE_LIMITED, Reason.OVERLOADED)
 
 
 class Client:
@@ -125,8 +131,10 @@ class Client:
         return attempt.finished()
 
     async def get(self, url: URL) -> Lookup:
-        """A side lookup on the endpoint's own host."""
-        await self.pace.wait()
+        """A side lookup on the endpoint's own host, paced and sent again as a chat request is."""
+        return await self.pace.send(partial(self._get, url))
+
+    async def _get(self, url: URL) -> Lookup:
         self.requests_sent += 1
         body = bytearray()
         try:
@@ -141,7 +149,8 @@ class Client:
         if (status := response.status) != 200:
             message = error_message(body[:KEPT_BYTES].decode(errors="replace"))
             reason = reason_for(status, message, self._error_texts)
-            return Lookup(None, reason, _brief(f"HTTP {status}: {message}"))
+            retry_after = parse_retry_after(response.headers.get("Retry-After"))
+            return Lookup(None, reason, _brief(f"HTTP {status}: {message}"), retry_after)
         try:
             return Lookup(strict_json.parse(bytes(body)))
         except ValueError:

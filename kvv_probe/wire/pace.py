@@ -4,11 +4,11 @@ import asyncio
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable
+from typing import Protocol, TypeVar
 
 import structlog
 
 from kvv_probe.vocabulary import Reason
-from kvv_probe.wire.exchange import Exchange
 
 MINUTE = 60
 MARGIN = 1.02  # Requests that leave evenly do not arrive so.
@@ -19,6 +19,16 @@ LONGEST_WAIT = 90  # For one request, over all its resends.
 SPEED_UP_EVERY = 50  # Requests served.
 
 log = structlog.get_logger()
+
+
+class Outcome(Protocol):
+    @property
+    def trouble(self) -> Reason | None: ...
+    @property
+    def retry_after(self) -> float | None: ...
+
+
+Sent = TypeVar("Sent", bound=Outcome)
 
 
 class Spacing:
@@ -80,7 +90,7 @@ class Pace:
         await self.learned.wait()
         await self._limit.wait()
 
-    async def send(self, attempt: Callable[[], Awaitable[Exchange]], resends: int | None = None) -> Exchange:
+    async def send(self, attempt: Callable[[], Awaitable[Sent]], resends: int | None = None) -> Sent:
         """A rate-limited request never reached the model, so sending it again can hide no fault."""
         waits = iter(RESEND_WAITS[:resends] if self._waiting_helps else ())
         waited = 0.0

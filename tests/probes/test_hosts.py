@@ -6,6 +6,7 @@ import re
 import pytest
 
 from kvv_probe.vocabulary import Reason, Signal, Verdict
+from kvv_probe.wire import pace
 from kvv_probe.wire.request import estimate_prompt_tokens, output_cap
 from tests.probes.rig import not_passed
 from tests.support.hosts import host, refusal
@@ -144,3 +145,14 @@ async def test_prompt_and_cap_fit_a_known_context_at_the_first_try(context, size
             make_target(server.url, model="kimi-k2-thinking", **fields), "long_context"
         )
     assert (not_passed(results), len(caps(server))) == ({}, 2 + len(sizes))
+
+
+@pytest.mark.parametrize(("refusals", "reason"), [(1, Reason.CONTEXT_TOO_SHORT), (9, Reason.RATE_LIMITED)])
+async def test_a_rate_limit_on_the_listing_hides_no_short_context(monkeypatch, refusals, reason):
+    monkeypatch.setattr(pace, "RESEND_WAITS", [0.001] * 5)
+    answers = (refusal("slow down", 429) for _ in range(refusals))
+    with host(
+        models=[{"id": "kimi-k3", "max_model_len": 8192}], on_get=lambda: next(answers, None)
+    ) as server:
+        [result] = await run_probes(make_target(server.url), "long_context.recall_and_cache")
+    assert result.reason is reason

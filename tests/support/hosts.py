@@ -18,10 +18,11 @@ def refusal(message, status=400, **headers):
 
 
 @contextmanager
-def host(on_request=lambda body: None, *, models=None, headers=None, **simulated):
+def host(on_request=lambda body: None, *, models=None, on_get=lambda: None, headers=None, **simulated):
     """Yields its `url`, and what it has `seen`: each request's body, or the path of a GET.
 
-    `on_request` may change a body in place, or return the response. `models` is what /v1/models lists.
+    `on_request` may change a body in place, or return the response, as `on_get` may.
+    `models` is what /v1/models lists.
     """
     state, started, stop = SimpleNamespace(seen=[]), threading.Event(), threading.Event()
 
@@ -31,6 +32,8 @@ def host(on_request=lambda body: None, *, models=None, headers=None, **simulated
             async def handler(request):
                 body = await request.json() if request.method == "POST" else None
                 state.seen.append(json.loads(await request.text()) if body else request.path)
+                if not body and (response := on_get()) is not None:
+                    return response
                 if models is not None and request.path == "/v1/models":
                     return web.json_response({"data": models})
                 if body and (response := on_request(body)) is not None:
