@@ -17,6 +17,12 @@ errors:
   - text: exceeded_current_quota|insufficient[_ ](quota|balance|credits)
     means: no_balance
     source: Moonshot's list of error types
+  - text: (?s)^(?=.*(quota|usage limit|key limit)).*(per[ _-]?(sec|min)|/(s|sec|second|min|minute)\b|\b[rt]pm\b)
+    means: rate_limited
+    source: A quota that comes back within a minute is a rate limit, so this goes before the next two
+  - text: exceeded your (current )?quota|credit balance is too low|key limit exceeded
+    means: no_balance
+    source: The wordings of OpenAI, Anthropic and OpenRouter
   - text: usage limit|(daily|weekly|monthly) (quota|budget|spend)|quota (will|is) (reset|be refreshed|exhausted)
     means: no_balance
     source: openclaw/openclaw#142656 and MoonshotAI/kimi-code#3014, both under a 403
