@@ -217,8 +217,8 @@ class _Attempt:
         if self._stream_is_over() or self._exchange.status not in (None, 200):
             return self.finished()
         # A slow host that ignores the cap runs into the timeout long before it runs away.
-        reply, cap = self._body.assembler.reply(), output_cap(self._exchange.request)
-        if cap and (produced := fewest_tokens(reply.content, reply.reasoning)) > cap + CAP_SLACK:
+        cap = output_cap(self._exchange.request)
+        if cap and (produced := _fewest_streamed(self._body.assembler)) > cap + CAP_SLACK:
             return self.failed(Reason.TOKEN_CAP_IGNORED, f"{produced} tokens or more under a cap of {cap}")
         if reason is Reason.TIMEOUT:
             detail = f"no complete reply in {self._timeout:g} s"
@@ -264,6 +264,15 @@ class _Attempt:
         soon = asyncio.get_running_loop().time() + seconds
         if soon < (self.deadline.when() or 0) and not self.deadline.expired():
             self.deadline.reschedule(soon)
+
+
+def _fewest_streamed(assembler: Assembler) -> int:
+    """A delta is a token or more, unless a gateway sends a letter at a time."""
+    reply, deltas = assembler.reply(), assembler.pieces
+    texts = [reply.content, reply.reasoning, *(call.arguments for call in reply.calls)]
+    if len("".join(texts).encode(errors="replace")) < 2 * deltas:
+        deltas //= RUNAWAY_CHARACTERS_PER_TOKEN
+    return max(deltas, fewest_tokens(reply.content, reply.reasoning))
 
 
 def _ran_away(assembler: Assembler, cap: int) -> bool:

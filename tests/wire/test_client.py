@@ -100,13 +100,22 @@ async def test_the_providers_own_error_is_kept_from_behind_a_gateway():
     )
 
 
-async def test_a_slow_stream_that_is_past_its_cap_is_no_timeout():
+@pytest.mark.parametrize(
+    ("deltas", "trouble"),
+    [
+        (["word " * 40], Reason.TOKEN_CAP_IGNORED),
+        (["字"] * 40, Reason.TOKEN_CAP_IGNORED),
+        (["ab"] * 40, Reason.TOKEN_CAP_IGNORED),
+        (" seven" * 10, Reason.STALLED),
+    ],
+)
+async def test_a_slow_stream_that_is_past_its_cap_is_no_timeout(deltas, trouble):
     async def script():
-        yield sse(chunk(content="word " * 40))
+        yield sse(*(chunk(content=delta) for delta in deltas))
         await asyncio.Event().wait()
 
     exchange = await exchange_with(streaming(script), {"max_tokens": 16, "stream": True}, timeout=1)
-    assert exchange.trouble is Reason.TOKEN_CAP_IGNORED
+    assert exchange.trouble is trouble
 
 
 async def test_an_html_page_labelled_as_a_stream_is_unreadable():
