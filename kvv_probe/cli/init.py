@@ -3,6 +3,7 @@ import os
 import re
 import signal
 import sys
+from math import ceil
 from pathlib import Path
 from shlex import quote
 
@@ -16,7 +17,12 @@ from kvv_probe.config.endpoint import EVERY_PROVIDER, Endpoint
 from kvv_probe.config.files import problems
 from kvv_probe.config.settings import KVV_KEY_VARIABLE
 from kvv_probe.errors import InputError
-from kvv_probe.onboarding.config_text import config_text, context_is_short, think_mode_note
+from kvv_probe.onboarding.config_text import (
+    config_text,
+    context_is_short,
+    short_context_note,
+    think_mode_note,
+)
 from kvv_probe.onboarding.discover import Discovery, NoAnswerError, discover
 from kvv_probe.telemetry.logs import configure_logs
 from kvv_probe.vocabulary import CauseName, Json
@@ -51,7 +57,7 @@ def command(output: Path, **given: str | Path | None) -> None:
 
     async def look() -> Discovery:
         async with open_session() as session:
-            return await discover(session, endpoint, shipped_catalog(), _choose_model)
+            return await discover(session, endpoint, shipped_catalog(), _choose_model, _say_waiting)
 
     try:
         found = asyncio.run(look())
@@ -106,16 +112,20 @@ def _choose_model(models: list[str]) -> str:
     return by_answer[answer]
 
 
+def _say_waiting(seconds: float) -> None:
+    say(f"The host limits our rate; waiting {ceil(seconds)} s.")
+
+
 def _show(found: Discovery) -> None:
     target, context = found.target, found.served_context
     rows = {
         "URL": target.endpoint.base_url,
         "Model": f"{target.endpoint.model}, profile {target.profile.profile}",
         "Server": target.stack.title or "not recognised, so nothing is waived for it",
-        "Context": f"{context:,} tokens" if context else "not reported",
+        "Context": f"{context:,} tokens" if context else "not known",
         "Thinking": f"{target.think_mode}. {think_mode_note(found)}" if "thinking" in target.promises else "",
         "Refused": ", ".join(found.refused) and f"{', '.join(found.refused)}, so not probed",
-        "Rate limit": found.requests_per_minute and f"about {found.requests_per_minute} requests a minute",
+        "Rate limit": found.requests_per_minute and f"perhaps {found.requests_per_minute} requests a minute",
         "Requests": found.requests_sent,
     }
     for label, text in rows.items():
@@ -126,7 +136,12 @@ def _show(found: Discovery) -> None:
         warnings.append("no profile fits this model's name, so only what any chat model promises is probed")
     if context_is_short(found):
         cure = target.stack.cure(CauseName.CONTEXT_CUT, target.profile.values)
-        warnings.append(f"a context of {context:,} tokens is too short, and `check` will fail. {cure}")
+        warnings.append(f"a context of {context:,} tokens {short_context_note(found)} {cure}")
+    if found.unanswered:
+        warnings.append(
+            f"{len(found.unanswered)} of the requests got no answer ({found.unanswered[0]}), so the config "
+            "may be incomplete; run `init` again when the host is well"
+        )
     for promise, exchange in found.doubtful.items():
         warnings.append(
             f"{promise} was refused, but is not waived, as this may be a fault: {exchange.detail}"

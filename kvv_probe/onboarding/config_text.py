@@ -25,9 +25,19 @@ def config_text(found: Discovery) -> str:
 
 def context_is_short(found: Discovery) -> bool:
     """Too short for the probes or the profile, so it is more likely a mistake than a choice."""
-    least = found.target.profile.values.get(LEAST_CONTEXT)
-    enough = max(least if isinstance(least, int) else 0, LONG_CONTEXT_TOKENS)
+    enough = max(_least_context(found), LONG_CONTEXT_TOKENS)
     return (found.served_context or enough) < enough
+
+
+def short_context_note(found: Discovery) -> str:
+    if (found.served_context or 0) < _least_context(found):
+        return "is too short, and `check` will fail."
+    return "is short, and the long-context probes may fail."
+
+
+def _least_context(found: Discovery) -> int:
+    least = found.target.profile.values.get(LEAST_CONTEXT)
+    return least if isinstance(least, int) else 0
 
 
 def _endpoint(found: Discovery) -> Iterator[str]:
@@ -55,13 +65,13 @@ def _endpoint(found: Discovery) -> Iterator[str]:
 
 def _limits(found: Discovery) -> Iterator[str]:
     if context_is_short(found):
-        note = "What it reports is too short, so `check` fails. Uncomment this if it is meant."
+        note = f"What it reports {short_context_note(found)} Uncomment this if it is meant."
         yield "# " + _line("context_tokens", found.served_context, note)
     elif found.served_context:
         yield _line("context_tokens", found.served_context, "What it reports now. Less would be a fault.")
     if found.requests_per_minute:
-        yield _line(
-            "requests_per_minute", found.requests_per_minute, "Measured from its 429s. Set your tier's."
+        yield "# " + _line(
+            "requests_per_minute", found.requests_per_minute, "A guess from its 429s. Set your tier's."
         )
 
 

@@ -24,6 +24,7 @@ SHORTEST_GAP_KEPT = 2  # Seconds. A stray 429 leaves less, and is no rate limit.
 _NO_API_HERE = (Reason.NOT_FOUND, Reason.UNREADABLE_REPLY, Reason.UNEXPECTED_STATUS)
 
 ChooseModel = Callable[[list[str]], str]
+OnWait = Callable[[float], None]
 
 
 class NoAnswerError(Exception):
@@ -37,20 +38,22 @@ class Discovery:
     served_context: int | None = None
     refused: dict[str, Exchange] = field(default_factory=dict)  # By promise.
     doubtful: dict[str, Exchange] = field(default_factory=dict)  # Refused too, but not waived.
-    requests_per_minute: int | None = None
+    unanswered: list[str] = field(default_factory=list)  # What came instead.
+    requests_per_minute: int | None = None  # A guess, from a few requests.
     requests_sent: int = 0
 
 
 async def discover(
-    session: aiohttp.ClientSession, endpoint: Endpoint, catalog: Catalog, choose: ChooseModel
+    session: aiohttp.ClientSession, endpoint: Endpoint, catalog: Catalog, choose: ChooseModel, on_wait: OnWait
 ) -> Discovery:
     """`endpoint.model` may be empty, and its URL may lack the `/v1`."""
-    roots, listing, spent = await _list_models(session, endpoint, catalog)
+    roots, listing, spent = await _list_models(session, endpoint, catalog, on_wait)
     models = models_in(listing.value)
     model = endpoint.model or _only_or_chosen(models, listing, roots[0], choose)
     for root in roots:
         endpoint = endpoint.model_copy(update={"base_url": root, "model": model})
         trials = Trials(Client(session, endpoint, catalog.error_texts), spent)
+        trials.client.pace.on_wait = on_wait
         if (hello := await trials.send(PLAIN)).trouble not in _NO_API_HERE:
             break
         spent += trials.client.requests_sent
@@ -70,6 +73,8 @@ async def discover(
         mode, found.think_mode_takes_effect = await trials.think_mode(found.target)
         found.target = resolve_target(found.target.endpoint.model_copy(update={"think_mode": mode}), catalog)
     found.refused, found.doubtful = await trials.refused_features(found.target, Habits.shown_by(hello.reply))
+    found.unanswered = [listing.detail] if listing.was_put_off else []
+    found.unanswered += [exchange.detail for exchange in trials.unanswered]
     if (gap := trials.client.pace.learned.gap) >= SHORTEST_GAP_KEPT:
         found.requests_per_minute = round(MINUTE / gap)
     found.requests_sent = trials.spent + trials.client.requests_sent
@@ -77,7 +82,7 @@ async def discover(
 
 
 async def _list_models(
-    session: aiohttp.ClientSession, endpoint: Endpoint, catalog: Catalog
+    session: aiohttp.ClientSession, endpoint: Endpoint, catalog: Catalog, on_wait: OnWait
 ) -> tuple[list[str], Lookup, int]:
     """The roots still in the running, the listing, and the requests that this took."""
     url = URL(endpoint.base_url)
@@ -89,6 +94,7 @@ async def _list_models(
     for root in roots:
         candidate = endpoint.model_copy(update={"base_url": root})
         client = Client(session, candidate, catalog.error_texts)
+        client.pace.on_wait = on_wait
         listings.append(await client.get(candidate.url("models")))
         spent += client.requests_sent
         if models_in(listings[-1].value):

@@ -50,6 +50,10 @@ class Trials:
     def left(self) -> int:
         return MOST_REQUESTS - self.spent - self.client.requests_sent
 
+    @property
+    def unanswered(self) -> list[Exchange]:
+        return [each for each in self._sent.values() if not each.reply and each.trouble not in REFUSALS]
+
     async def send(self, request: Json, *, again: bool = False) -> Exchange:
         """Nothing is sent twice unasked, or past the limit."""
         key = json.dumps(request, sort_keys=True)

@@ -44,11 +44,11 @@ class Spacing:
 
     async def wait(self) -> None:
         async with self._queue:
-            while (left := self._seconds_left()) > 0:  # noqa: ASYNC110 - A hold may come as we sleep.
+            while (left := self.seconds_left()) > 0:  # noqa: ASYNC110 - A hold may come as we sleep.
                 await asyncio.sleep(left)
             self._last_start = time.monotonic()
 
-    def _seconds_left(self) -> float:
+    def seconds_left(self) -> float:
         return max(self._last_start + self.gap, self._held_until) - time.monotonic()
 
 
@@ -80,6 +80,7 @@ class Pace:
 
     def __init__(self, name: str, limit: Spacing) -> None:
         self.learned = Spacing()
+        self.on_wait: Callable[[float], None] = lambda seconds: None  # For waits that a 429 has caused.
         self._slots = Slots()
         self._name, self._limit = name, limit
         self._served_at: deque[float] = deque(maxlen=SPEED_UP_EVERY)
@@ -87,6 +88,8 @@ class Pace:
         self._waiting_helps = True
 
     async def wait(self) -> None:
+        if (seconds := self.learned.seconds_left()) > 0:
+            self.on_wait(seconds)
         await self.learned.wait()
         await self._limit.wait()
 

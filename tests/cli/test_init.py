@@ -206,3 +206,29 @@ def test_only_an_open_and_repeated_refusal_is_waived(messages, models, is_waived
         output = init(server.url).output
     assert ("vision: false" in Path("kvv.yaml").read_text()) == is_waived
     assert ("warning: vision was refused" in output) != is_waived
+
+
+def test_trials_that_get_no_answer_are_warned_of():
+    requests = count()
+    with host(lambda _: refusal("down", 503) if next(requests) else None) as server:
+        assert "got no answer (HTTP 503: down)" in init(server.url).output
+
+
+def test_a_context_that_may_do_is_not_said_to_fail():
+    with host(
+        lambda body: body.update(model="kimi-k3"), models=[{"id": "m", "max_model_len": 11000}]
+    ) as server:
+        output = init(server.url).output
+    assert ("may fail" in output, "will fail" in output) == (True, False)
+
+
+def test_it_waits_aloud_for_a_rate_limit_and_only_suggests_one(monkeypatch):
+    monkeypatch.setattr(pace, "RESEND_WAITS", [0.05] * 5)
+    monkeypatch.setattr("kvv_probe.onboarding.discover.SHORTEST_GAP_KEPT", 0.001)
+    gets, posts = iter([refusal("slow down", 429)]), iter([None, refusal("slow down", 429)])
+    with host(lambda _: next(posts, None), models=ON_VLLM, on_get=lambda: next(gets, None)) as server:
+        result = init(server.url)
+    text = Path("kvv.yaml").read_text()
+    assert (result.exit_code, "waiting 1 s" in result.output) == (0, True)
+    assert "  context_tokens: 262144" in text
+    assert "# requests_per_minute: " in text
