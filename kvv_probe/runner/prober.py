@@ -58,7 +58,9 @@ class Prober:
         sent = self._respell(probe, steps) if probe.id in self._respelled else steps
         turns = await self._take_steps(probe, sent, send_control)
         # A refused history is no fault unless the host also refuses it as it would write it itself.
-        if _was_refused(turns) and habits.has_canned_turn(steps):
+        if habits.has_canned_turn(steps) and (
+            _was_refused(turns) or await self.refusals.refused_in_reply(turns[-1].exchange, send_control)
+        ):
             if self._respell(probe, steps) == sent:
                 await self._learn_habits(probe, send_control)
             if (respelled := self._respell(probe, steps)) != sent:

@@ -34,9 +34,7 @@ class Refusals:
             if exchange.status in REJECTIONS:
                 return await self._confirm_rejection(probe, step, send)
             reason = Reason.UNEXPECTED_STATUS
-        elif reason in (Reason.REQUEST_REJECTED, Reason.CONTENT_FILTERED) and (
-            outage := await self._outage(send)
-        ):
+        elif reason in _TURNED_DOWN and (outage := await self._outage(send)):
             return outage
         elif reason is Reason.REQUEST_REJECTED and step.results is not None:
             reason = Reason.REPLAY_REJECTED
@@ -48,6 +46,14 @@ class Refusals:
         """With nothing in it that any host could object to."""
         messages = [{"role": "user", "content": self._prompt()}]
         return self._noting(await send({"messages": messages, "stream": False, "max_tokens": SMALLEST_CAP}))
+
+    async def refused_in_reply(self, exchange: Exchange, send: Send) -> bool:
+        """Whether an error inside a 200 is about this request, and no outage or stray."""
+        return (
+            exchange.trouble is Reason.ERROR_IN_REPLY
+            and (await self.plain_request(send)).reply is not None
+            and (await send(exchange.request)).trouble is Reason.ERROR_IN_REPLY
+        )
 
     async def _control(self, probe: Probe, send: Send, thinking: Thinking = Thinking.LOW) -> Exchange:
         """A valid request, put the way the probe's are."""

@@ -67,7 +67,13 @@ async def test_a_respelled_probe_is_refused_only_once_and_keeps_its_counts():
 
 @pytest.mark.parametrize(
     ("message", "status"),
-    [("Upstream request failed", 400), ("no route to the backend", 422), ("blocked by a guardrail", 404)],
+    [
+        ("Upstream request failed", 400),
+        ("maximum context length", 400),
+        ("requires --tool-call-parser", 400),
+        ("no route to the backend", 422),
+        ("blocked by a guardrail", 404),
+    ],
 )
 async def test_a_refusal_of_everything_is_an_outage(message, status):
     with host(lambda _: refusal(message, status)) as server:
@@ -156,3 +162,18 @@ async def test_a_rate_limit_on_the_listing_hides_no_short_context(monkeypatch, r
     ) as server:
         [result] = await run_probes(make_target(server.url), "long_context.recall_and_cache")
     assert result.reason is reason
+
+
+async def test_a_history_refused_inside_a_200_is_respelled_too():
+    def rule(body):
+        return refusal("bad turn", 200) if any("reasoning_content" in turn for turn in turns(body)) else None
+
+    with host(rule, dialects=["reasoning_field"]) as server:
+        assert not_passed(await run_probes(make_target(server.url), "fidelity.history")) == {}
+
+
+async def test_a_stray_error_inside_a_200_is_not_erased():
+    errors = iter([refusal("oops", 200)])
+    with host(lambda _: next(errors, None), dialects=["reasoning_field"]) as server:
+        [result] = await run_probes(make_target(server.url), "fidelity.history")
+    assert result.reason is Reason.ERROR_IN_REPLY
