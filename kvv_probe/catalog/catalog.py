@@ -62,6 +62,10 @@ class Catalog:
     def extended(self, paths: Iterable[Path], *, vet: bool = True) -> "Catalog":
         by_kind: dict[str, list[Document]] = {"profile": [], "engine": [], "suite": []}
         for document in (read_yaml(file) for path in paths for file in _yaml_files(path)):
+            if not document.data.keys() & {*by_kind, "probes"}:
+                raise InputError(
+                    f"{document.path}: it needs a `suite`, `profile` or `engine` key to say what it is"
+                )
             by_kind[next((kind for kind in by_kind if kind in document.data), "suite")].append(document)
         catalog = Catalog(
             _inheriting(self.profiles, by_kind["profile"], Profile, "profile", own_key="models"),

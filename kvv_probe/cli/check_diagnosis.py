@@ -7,6 +7,8 @@ from shlex import quote
 from kvv_probe.alerts.diagnosis import Diagnosis, Fault
 from kvv_probe.catalog.target import Target
 from kvv_probe.cli.common import say
+from kvv_probe.config.endpoint import Endpoint
+from kvv_probe.config.secrets import redact
 from kvv_probe.runner.result import Result
 from kvv_probe.vocabulary import CauseName, Json, Verdict
 
@@ -36,14 +38,19 @@ def show_diagnosis(target: Target, diagnosis: Diagnosis) -> None:
         for what, results in diagnosis.different.items():
             say(f"  {what} ({len(results)})")
     if diagnosis.stack.names != target.stack.names:
-        url, model = quote(target.endpoint.base_url), quote(target.endpoint.model)
         say(
             f"This looks like {diagnosis.stack.title}. For a config that allows for what is known of it, run:"
         )
-        say(f"  kvv-probe init --base-url {url} --model {model} --output FILE")
+        say(f"  kvv-probe init {_init_options(target.endpoint)} --output FILE")
     elif diagnosis.waivers:
         waivers = ", ".join(f"{promise}: false" for promise in sorted(diagnosis.waivers))
         say(f"  If you can live with that, give the endpoint `promises: {{{waivers}}}`.")
+
+
+def _init_options(endpoint: Endpoint) -> str:
+    keys = ("base_url", "model", "api_key_env", "ca_file", "proxy", "profile")
+    given = {key.replace("_", "-"): value for key in keys if (value := getattr(endpoint, key))}
+    return " ".join(f"--{option} {quote(redact(str(value)))}" for option, value in given.items())
 
 
 def _show_fault(fault: Fault, *, in_full: bool) -> None:

@@ -1,6 +1,6 @@
 # Scores and the pass mark are from github.com/MoonshotAI/K2-Vendor-Verifier.
 profile: kimi-k2-0905
-extends: kimi
+extends: kimi-family
 models: [kimi-k2-0905, kimi-k2-instruct-0905]
 values: {temperature: 0.6, top_p: 1.0}
 published:

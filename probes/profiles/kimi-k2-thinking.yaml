@@ -1,6 +1,6 @@
 # The pass mark is from github.com/MoonshotAI/K2-Vendor-Verifier.
 profile: kimi-k2-thinking
-extends: kimi
+extends: kimi-family
 models: [kimi-k2-thinking]
 max_tokens: 16384  # It has no effort control, so Moonshot advises a cap of 16,000 or more.
 timeout: 10m

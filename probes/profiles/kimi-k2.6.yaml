@@ -1,5 +1,5 @@
 profile: kimi-k2.6
-extends: kimi
+extends: kimi-family
 models: [kimi-k2.6, kimi-k2.5, kimi-k2p6, kimi-k2p5]
 max_tokens: 16384  # It has no effort control, so Moonshot advises a cap of 16,000 or more.
 timeout: 10m

@@ -1,5 +1,5 @@
 profile: kimi-k2.7-code
-extends: kimi
+extends: kimi-family
 models: [kimi-k2.7-code, kimi-k2p7-code]
 max_tokens: 16384  # It has no effort control, so Moonshot advises a cap of 16,000 or more.
 timeout: 10m

@@ -1,6 +1,6 @@
 # Token counts and scores are from github.com/MoonshotAI/Kimi-Vendor-Verifier.
 profile: kimi-k3
-extends: kimi
+extends: kimi-family
 models: [kimi-k3]
 context_tokens: 1048576
 promises:  # Not thinking_off: hosted K3 is documented as always thinking.

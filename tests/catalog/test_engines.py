@@ -122,3 +122,14 @@ def test_a_profile_that_extends_nothing_keeps_its_long_context_probe(tmp_path):
     (tmp_path / "bare.yaml").write_text("profile: bare\npromises: {long_context: true}")
     target = make_target(packs=[tmp_path], profile="bare", suites=["long_context"])
     assert [probe.id for probe in target.probes] == ["long_context.recall_and_cache.stream"]
+
+
+def test_a_users_profile_may_be_called_kimi(tmp_path):
+    (tmp_path / "mine.yaml").write_text("{profile: kimi, extends: kimi-k3}")
+    assert make_target(packs=[tmp_path], profile="kimi").profile.extends == "kimi-k3"
+
+
+def test_an_empty_file_is_not_taken_for_a_pack(tmp_path):
+    (tmp_path / "house.yaml").write_text("")
+    with pytest.raises(InputError, match="`suite`, `profile` or `engine`"):
+        make_target(packs=[tmp_path])

@@ -98,3 +98,10 @@ def test_the_model_is_not_blamed_beside_a_fault_of_the_server(check, fault):
         False,
         "unknown",
     )
+
+
+def test_the_suggested_init_reaches_the_endpoint_as_the_config_does(check, monkeypatch):
+    monkeypatch.setenv("MY_KEY", "planted-secret-2")
+    fields = {"api_key_env": "MY_KEY", "profile": "kimi-k3"}
+    result = check("--suite", "params", dialects=["stock_engine"], models=ON_VLLM, **fields)
+    assert "--api-key-env MY_KEY --profile kimi-k3 --output" in result.output

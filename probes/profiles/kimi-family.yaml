@@ -1,6 +1,6 @@
 # What every Kimi model shares. Moonshot's API reference has no `parallel_tool_calls`, and its schemas are
 # those that github.com/MoonshotAI/walle takes.
-profile: kimi
+profile: kimi-family
 extends: generic
 maker: Moonshot
 context_tokens: 262144
