@@ -20,6 +20,7 @@ class Clues:
     signals: set[Signal]
     reasons: Counter[Reason]
     streamed_only: bool = False
+    calls_damaged: bool = False
     counts_moved: bool = False
     counts_mixed: bool = False
     fingerprint_moved: bool = False

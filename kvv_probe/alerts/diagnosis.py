@@ -13,10 +13,26 @@ from kvv_probe.catalog.target import Target, resolve_target
 from kvv_probe.drift.incident import MAIN_SHARE, Kind
 from kvv_probe.runner.result import Result
 from kvv_probe.vocabulary import REFUSALS, CauseName, Reason, Verdict
+from kvv_probe.wire.request import offered_tools
 
 PARSERS = (CauseName.TOOL_PARSER, CauseName.REASONING_PARSER)
 NO_CALL = (Reason.TOOL_CHOICE_IGNORED, Reason.MISSING_CALL, Reason.EMPTY_TOOL_CALLS)
-FEWEST_TO_BLAME_STREAMING = 3
+# How a probe fails where a feature is absent, besides by its own `reason`.
+NOT_OFFERED = frozenset(
+    {
+        Reason.NOT_REJECTED,
+        Reason.REQUEST_REJECTED,
+        Reason.IMAGES_REFUSED,
+        Reason.PERSISTENT_SERVER_ERROR,
+        Reason.TOOL_CHOICE_IGNORED,
+        Reason.PARALLEL_FLAG_IGNORED,
+        Reason.FORMAT_IGNORED,
+        Reason.TOKEN_CAP_IGNORED,
+        Reason.THINKING_IGNORED,
+        Reason.PROMPT_TOKENS_WRONG,
+    }
+)
+FEWEST_TO_BLAME_THE_PARSER = 3  # A model alone may get a name or an argument wrong now and then.
 
 
 @dataclass
@@ -74,7 +90,7 @@ def _informed(target: Target, stack: Stack) -> Target:
 def _known_difference(result: Result, target: Target, informed: Target) -> str | None:
     probe = result.probe
     waived = probe.needs - informed.promises
-    for difference in informed.differences.values():
+    for difference in informed.differences.values() if _lacks_the_feature(result) else ():
         if waived & difference.promises.keys() or any(matches(probe.id, each) for each in difference.skip):
             return difference.what
     for defect in informed.defects.values():
@@ -85,6 +101,23 @@ def _known_difference(result: Result, target: Target, informed: Target) -> str |
     return None
 
 
+def _lacks_the_feature(result: Result) -> bool:
+    """A probe also fails for faults that have nothing to do with the promise that it needs."""
+    expects = [step.get("expect", {}) for step in result.probe.templates]
+    if any(expect.get("rejected") for expect in expects):
+        return result.reason in (Reason.NOT_REJECTED, Reason.PERSISTENT_SERVER_ERROR)
+    return result.reason in NOT_OFFERED or any(expect.get("reason") == result.reason for expect in expects)
+
+
+def _call_is_damaged(result: Result) -> bool:
+    """An offered name was cut or added to, or an argument was lost. Neither takes a grammar to get right."""
+    if result.reason is Reason.UNDECLARED_TOOL and (reply := result.exchanges[-1].reply):
+        offered = offered_tools(result.exchanges[-1].request)
+        strange = [call.name for call in reply.calls if call.name not in offered]
+        return any(name in tool or tool in name for name in strange for tool in offered)
+    return result.reason is Reason.SCHEMA_VIOLATION and " to meet required: " in result.findings[0].expected
+
+
 def _clues(alike: Sequence[Result], passed: set[str]) -> Clues:
     twin_passed = any(f"{result.probe.id.removesuffix('.stream')}.plain" in passed for result in alike)
     all_streamed = all(result.exchanges and result.exchanges[-1].request["stream"] for result in alike)
@@ -92,7 +125,8 @@ def _clues(alike: Sequence[Result], passed: set[str]) -> Clues:
         Kind.REGRESSION,
         signals={result.probe.signal for result in alike},
         reasons=Counter(result.findings[0].reason for result in alike),
-        streamed_only=all_streamed and (twin_passed or len(alike) >= FEWEST_TO_BLAME_STREAMING),
+        streamed_only=all_streamed and twin_passed,
+        calls_damaged=sum(map(_call_is_damaged, alike)) >= max(FEWEST_TO_BLAME_THE_PARSER, len(alike) / 2),
     )
 
 

@@ -143,6 +143,11 @@ RULES = (
         ),
     ),
     Rule(
+        CauseName.TOOL_PARSER,
+        "Probably the tool parser is wrong: calls arrive with a damaged name, or without an argument",
+        lambda clues: clues.calls_damaged,
+    ),
+    Rule(
         CauseName.CONSTRAINED_DECODING,
         "Probably constrained decoding is off or broken",
         _showing(

@@ -105,3 +105,20 @@ def test_the_suggested_init_reaches_the_endpoint_as_the_config_does(check, monke
     fields = {"api_key_env": "MY_KEY", "profile": "kimi-k3"}
     result = check("--suite", "params", dialects=["stock_engine"], models=ON_VLLM, **fields)
     assert "--api-key-env MY_KEY --profile kimi-k3 --output" in result.output
+
+
+@pytest.mark.parametrize(
+    "fault", ["usage_missing", "garbled_output", "content_delta_dropped", "reasoning_in_content_untagged"]
+)
+def test_another_fault_in_a_probe_is_no_difference(check, fault):
+    result = check("--suite", "params", "--suite", "k3_features", faults=[fault])
+    assert (result.exit_code, result.report["diagnosis"]["different"]) == (1, [])
+
+
+def test_streaming_is_blamed_only_beside_an_unstreamed_pass(check):
+    assert "streaming" not in check("--suite", "agent_loop", faults=["history_arguments_dropped"]).causes
+
+
+@pytest.mark.parametrize("fault", ["call_name_mangled", "required_argument_dropped"])
+def test_damaged_calls_are_put_down_to_the_parser(check, fault):
+    assert check("--suite", "agent_loop", faults=[fault]).causes == ["tool_parser"]
