@@ -70,7 +70,7 @@ class Habits:
 
 
 class Room:
-    """Falls back from a profile's large cap to the default, for prompts that the host cannot fit it beside."""
+    """Falls back from a profile's large cap to the default, where the host has no room for it."""
 
     def __init__(self) -> None:
         self._tight_from = float("inf")  # Prompt tokens. Shorter prompts keep the large cap.

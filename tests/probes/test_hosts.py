@@ -111,7 +111,9 @@ async def test_the_context_that_a_host_reports_is_held_to_the_configs_or_the_pro
 def with_context(tokens):
     def rule(body):
         body["model"] = "kimi-k3"
-        if estimate_prompt_tokens(body) + output_cap(body) > tokens:
+        if (
+            0.8 * estimate_prompt_tokens(body) + output_cap(body) > tokens
+        ):  # Filler counts less than it looks.
             return refusal(f"This model's maximum context length is {tokens} tokens")
         return None
 
@@ -143,7 +145,7 @@ async def test_a_long_prompt_lowers_only_its_own_cap():
     assert (not_passed(results), caps(server)) == ({}, [16384, 2048, 16384])
 
 
-@pytest.mark.parametrize(("context", "sizes"), [(12288, []), (131072, [120000])])
+@pytest.mark.parametrize(("context", "sizes"), [(12288, []), (131072, [128000])])
 async def test_prompt_and_cap_fit_a_known_context_at_the_first_try(context, sizes):
     with host(with_context(context)) as server:
         fields = {"context_tokens": context, "long_context": {"sizes": sizes}}
