@@ -59,6 +59,8 @@ async def assign_blame(step: Step, turn: Turn, inquiry: Inquiry) -> Judgement:
     if not (expect.reason and judgement.failures and (symptom := judgement.failures[0]).reason in covered):
         return judgement
     proof = await _proof(step, turn, inquiry)
+    if proof.against_server is False:
+        proof = _by_damage(step, turn.exchange) or proof
     if proof.against_server:
         reason = expect.reason
     else:
@@ -77,11 +79,6 @@ async def _proof(step: Step, turn: Turn, inquiry: Inquiry) -> Proof:
     symptom = turn.judgement.failures[0].reason
     if symptom is Reason.PROMPT_TOKENS_WRONG:
         return Proof(True)  # The count is its own evidence.
-    # No model writes these unprompted, and no count shows them.
-    if step.expect.reason is Reason.TOOL_RESULT_LOST and _brings(_HTML_ESCAPE, turn.exchange):
-        return Proof(True, "the text comes back HTML-escaped")
-    if _brings(_HTML_ESCAPE, turn.exchange) or _brings(_MISDECODED, turn.exchange):
-        return Proof(None, "the text was damaged on its way to or from the model")
     if step.expect.reason in NOT_DELIVERED:
         tests = count_tests(turn.exchange.request, step.expect, turn.exchange.reply)
         if tests:
@@ -91,6 +88,16 @@ async def _proof(step: Step, turn: Turn, inquiry: Inquiry) -> Proof:
     if control := step.controlled():
         return await _by_control(step, control, symptom, inquiry)
     return Proof(True)  # The pack's author has said what such a failure means.
+
+
+def _by_damage(step: Step, exchange: Exchange) -> Proof | None:
+    """No count shows such damage, and a control may suffer it too."""
+    is_escaped = _brings(_HTML_ESCAPE, exchange)
+    if is_escaped and step.expect.reason is Reason.TOOL_RESULT_LOST:
+        return Proof(True, "the text comes back HTML-escaped")
+    if is_escaped or _brings(_MISDECODED, exchange):
+        return Proof(None, "the text was damaged on its way to or from the model")
+    return None
 
 
 def _brings(damage: re.Pattern[str], exchange: Exchange) -> bool:

@@ -112,7 +112,7 @@ def with_context(tokens):
     def rule(body):
         body["model"] = "kimi-k3"
         if (
-            0.8 * estimate_prompt_tokens(body) + output_cap(body) > tokens
+            0.88 * estimate_prompt_tokens(body) + output_cap(body) > tokens
         ):  # Filler counts less than it looks.
             return refusal(f"This model's maximum context length is {tokens} tokens")
         return None
