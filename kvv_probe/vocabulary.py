@@ -59,10 +59,11 @@ WARNING_SIGNALS = frozenset(
     {Signal.REASONING_CAP, Signal.REASONING_LENGTH, Signal.LATENCY, Signal.FINGERPRINT, Signal.BENCHMARK}
 )
 PAGING_SIGNALS = tuple(signal for signal in Signal if signal not in WARNING_SIGNALS)
+QUALITY_SIGNALS = frozenset(PAGING_SIGNALS) - {Signal.AVAILABILITY}
 
 
 class Blame(StrEnum):
-    """Whose trouble a reason is, which decides the verdict and what it feeds."""
+    """Who or what is at fault for a reason, which decides the verdict and the signals that it feeds."""
 
     QUALITY = auto()  # The endpoint answered wrongly.
     OUTAGE = auto()  # The endpoint did not answer.

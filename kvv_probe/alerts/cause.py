@@ -1,13 +1,14 @@
 """The probable cause of an incident or a failed check, with the flag to try."""
 
-from collections.abc import Sequence
+from collections import Counter
+from dataclasses import replace
 from sqlite3 import Connection
 from typing import NamedTuple
 
-from kvv_probe.alerts.clues import Clues, gather_clues
+from kvv_probe.alerts.cause_inputs import CauseInputs, inputs_of, with_circumstances
 from kvv_probe.alerts.rules import first_fitting
-from kvv_probe.drift.incident import Incident, Kind
-from kvv_probe.drift.monitor import Monitor
+from kvv_probe.incidents.event import Circumstances
+from kvv_probe.incidents.incident import Incident, Kind
 from kvv_probe.store import outbox
 from kvv_probe.vocabulary import CauseName, Reason
 
@@ -18,27 +19,28 @@ class Cause(NamedTuple):
 
 
 NO_RULE_FITS = Cause(CauseName.UNKNOWN, "No known cause fits the evidence")
+_NOT_BROKEN = (Reason.KNOWN_DEFECT, Reason.NOT_REJECTED)  # A lenient server differs, but is not broken.
 
 
-def cause_from(clues: Clues) -> Cause:
-    if not (rule := first_fitting(clues)):
+def cause_from(seen: CauseInputs) -> Cause:
+    if not (rule := first_fitting(seen)):
         return NO_RULE_FITS
-    return Cause(rule.name, f"{rule.text}; {clues.change}" if clues.change else rule.text)
+    return Cause(rule.name, f"{rule.text}; {seen.change}" if seen.change else rule.text)
 
 
 def probable_cause(
-    incident: Incident, monitor: Monitor | None = None, fleet: Sequence[Monitor] = ()
+    incident: Incident, around: Circumstances | None = None, *, everywhere: bool = False
 ) -> Cause:
-    """The incident alone will do. Its monitor and the fleet add what else was going on, and the cure."""
+    """`around` is optional. `everywhere` means that every other endpoint began to fail at the same time."""
     if incident.symptoms:
-        cause = cause_from(gather_clues(incident, monitor, fleet))
-    elif incident.kind is Kind.NONCONFORMING and monitor:
-        broken = monitor.unexplained
-        del broken[Reason.NOT_REJECTED]  # A lenient server is different, and not broken.
-        cause = cause_from(Clues(incident.kind, set(), broken))
+        inputs = replace(inputs_of(incident), everywhere=everywhere)
+        cause = cause_from(with_circumstances(inputs, around) if around else inputs)
+    elif incident.kind is Kind.NONCONFORMING and around:
+        broken = Counter(reason for reason in around.never_passed.values() if reason not in _NOT_BROKEN)
+        cause = cause_from(CauseInputs(incident.kind, set(), broken))
     else:
         return NO_RULE_FITS
-    cure = monitor and monitor.stack.cure(cause.name, monitor.target.profile.values)
+    cure = around and around.cures.get(cause.name)
     return cause._replace(text=f"{cause.text}. {cure}") if cure else cause
 
 

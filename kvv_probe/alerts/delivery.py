@@ -14,7 +14,7 @@ from kvv_probe.wire.client import parse_retry_after
 
 TIMEOUT_SECONDS = 10
 KEPT_BYTES = 4096
-_TRY_AGAIN = (407, 408, 425, 429)  # 407 is the proxy's word, and not the receiver's.
+_TRY_AGAIN = (407, 408, 425, 429)  # A 407 comes from the proxy, not from the receiver.
 
 DELIVERIES = Family(
     "kvv_probe_deliveries_total",
@@ -30,14 +30,14 @@ PENDING = Family(
 )
 
 
-class Outcome(StrEnum):
+class Delivery(StrEnum):
     DELIVERED = auto()
     FAILED = auto()
     REFUSED = auto()
 
 
 class Attempt(NamedTuple):
-    outcome: Outcome
+    outcome: Delivery
     problem: str = ""
     retry_after: float | None = None
 
@@ -45,7 +45,7 @@ class Attempt(NamedTuple):
 async def attempt(
     session: aiohttp.ClientSession, connection: Connection, url: str, body: object = None
 ) -> Attempt:
-    """A POST of the body, or else a GET. A redirect is not followed, as it would hand on the key."""
+    """POSTs the body, or GETs if there is none. Redirects are not followed, as they would leak the key."""
     method = "GET" if body is None else "POST"
     try:
         async with (
@@ -61,19 +61,19 @@ async def attempt(
             ) as response,
         ):
             if 200 <= response.status < 300:
-                return Attempt(Outcome.DELIVERED)
+                return Attempt(Delivery.DELIVERED)
             answer = (await response.content.read(KEPT_BYTES)).decode(errors="replace")
     except TimeoutError:
-        return Attempt(Outcome.FAILED, f"no answer in {TIMEOUT_SECONDS} s")
+        return Attempt(Delivery.FAILED, f"no answer in {TIMEOUT_SECONDS} s")
     except (aiohttp.ClientError, HttpProcessingError, OSError, ValueError) as error:
-        return Attempt(Outcome.FAILED, one_line(str(error) or type(error).__name__, 300))
+        return Attempt(Delivery.FAILED, one_line(str(error) or type(error).__name__, 300))
     return Attempt(
-        Outcome.FAILED if response.status >= 500 or response.status in _TRY_AGAIN else Outcome.REFUSED,
+        Delivery.FAILED if response.status >= 500 or response.status in _TRY_AGAIN else Delivery.REFUSED,
         one_line(f"HTTP {response.status} {answer}", 300),
         parse_retry_after(response.headers.get("Retry-After")),
     )
 
 
 def start_at_zero(meter: Meter, receiver: str) -> None:
-    for outcome in Outcome:
+    for outcome in Delivery:
         meter.add(DELIVERIES, receiver, outcome, amount=0)

@@ -5,15 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from kvv_probe.alerts.cause import NO_RULE_FITS, Cause, cause_from
-from kvv_probe.alerts.clues import Clues
+from kvv_probe.alerts.cause_inputs import CauseInputs
 from kvv_probe.catalog.catalog import GENERIC
 from kvv_probe.catalog.probe import matches
 from kvv_probe.catalog.stack import Stack
 from kvv_probe.catalog.target import Target, resolve_target
-from kvv_probe.drift.incident import MAIN_SHARE, Kind
+from kvv_probe.incidents.incident import MAIN_SHARE, Kind
 from kvv_probe.runner.result import Result
 from kvv_probe.vocabulary import REFUSALS, CauseName, Reason, Verdict
-from kvv_probe.wire.request import offered_tools
 
 PARSERS = (CauseName.TOOL_PARSER, CauseName.REASONING_PARSER)
 NO_CALL = (Reason.TOOL_CHOICE_IGNORED, Reason.MISSING_CALL, Reason.EMPTY_TOOL_CALLS)
@@ -24,6 +23,8 @@ NOT_OFFERED = frozenset(
         Reason.REQUEST_REJECTED,
         Reason.IMAGES_REFUSED,
         Reason.PERSISTENT_SERVER_ERROR,
+        Reason.EMPTY_TOOL_CALLS,
+        Reason.MISSING_CALL,
         Reason.TOOL_CHOICE_IGNORED,
         Reason.PARALLEL_FLAG_IGNORED,
         Reason.FORMAT_IGNORED,
@@ -50,9 +51,9 @@ class Fault:
 class Diagnosis:
     stack: Stack  # What seems to serve the endpoint, which may be more than its config says.
     broken: list[Fault] = field(default_factory=list)
-    # Failures that a config which named the stack would not count, by what is known of it.
+    # Failures that would not count if the config named the stack, by the difference behind them.
     different: dict[str, list[Result]] = field(default_factory=lambda: defaultdict(list))
-    waivers: set[str] = field(default_factory=set)  # The promises behind those.
+    waivers: set[str] = field(default_factory=set)  # The promises that those differences waive.
 
 
 def diagnose(target: Target, results: Sequence[Result], stack: Stack) -> Diagnosis:
@@ -66,7 +67,7 @@ def diagnose(target: Target, results: Sequence[Result], stack: Stack) -> Diagnos
         else:
             by_reason[result.reason].append(result)
     passed = {result.probe.id for result in results if result.verdict is Verdict.PASS}
-    groups = [(cause_from(_clues(alike, passed)), alike) for alike in by_reason.values()]
+    groups = [(cause_from(_cause_inputs(alike, passed)), alike) for alike in by_reason.values()]
     # Parsers go first, as they explain other failures.
     for cause, alike in sorted(groups, key=lambda group: (group[0].name not in PARSERS, -len(group[1]))):
         if fault := next((fault for fault in diagnosis.broken if _explains(fault, cause, alike)), None):
@@ -75,7 +76,7 @@ def diagnose(target: Target, results: Sequence[Result], stack: Stack) -> Diagnos
             diagnosis.broken.append(Fault(cause, stack.cure(cause.name, target.profile.values), alike))
     diagnosis.broken.sort(key=lambda fault: (fault.cause.name is CauseName.MODEL_SLIP, -len(fault.results)))
     for fault in diagnosis.broken[1:]:
-        if fault.cause.name is CauseName.MODEL_SLIP:  # Any other fault may be behind these too.
+        if fault.cause.name is CauseName.MODEL_SLIP:  # Another fault may explain these, not the model.
             fault.cause, fault.cure = NO_RULE_FITS, ""
     return diagnosis
 
@@ -102,7 +103,7 @@ def _known_difference(result: Result, target: Target, informed: Target) -> str |
 
 
 def _lacks_the_feature(result: Result) -> bool:
-    """A probe also fails for faults that have nothing to do with the promise that it needs."""
+    """Whether the failure shows that the feature is absent, rather than some unrelated fault."""
     expects = [step.get("expect", {}) for step in result.probe.templates]
     if any(expect.get("rejected") for expect in expects):
         return result.reason in (Reason.NOT_REJECTED, Reason.PERSISTENT_SERVER_ERROR)
@@ -110,18 +111,18 @@ def _lacks_the_feature(result: Result) -> bool:
 
 
 def _call_is_damaged(result: Result) -> bool:
-    """An offered name was cut or added to, or an argument was lost. Neither takes a grammar to get right."""
+    """Whether a tool's name was cut or added to, or an argument lost. No missing grammar explains that."""
     if result.reason is Reason.UNDECLARED_TOOL and (reply := result.exchanges[-1].reply):
-        offered = offered_tools(result.exchanges[-1].request)
+        offered = result.exchanges[-1].request.tool_schemas
         strange = [call.name for call in reply.calls if call.name not in offered]
         return any(name in tool or tool in name for name in strange for tool in offered)
     return result.reason is Reason.SCHEMA_VIOLATION and " to meet required: " in result.findings[0].expected
 
 
-def _clues(alike: Sequence[Result], passed: set[str]) -> Clues:
+def _cause_inputs(alike: Sequence[Result], passed: set[str]) -> CauseInputs:
     twin_passed = any(f"{result.probe.id.removesuffix('.stream')}.plain" in passed for result in alike)
-    all_streamed = all(result.exchanges and result.exchanges[-1].request["stream"] for result in alike)
-    return Clues(
+    all_streamed = all(result.exchanges and result.exchanges[-1].request.stream for result in alike)
+    return CauseInputs(
         Kind.REGRESSION,
         signals={result.probe.signal for result in alike},
         reasons=Counter(result.findings[0].reason for result in alike),
@@ -131,7 +132,7 @@ def _clues(alike: Sequence[Result], passed: set[str]) -> Clues:
 
 
 def _explains(fault: Fault, cause: Cause, alike: Sequence[Result]) -> bool:
-    """A wrong parser also spoils replies in other ways, which would send the reader to other flags."""
+    """Whether `fault` covers these failures too. A wrong parser spoils replies in several ways."""
     if cause.name is fault.cause.name is not CauseName.UNKNOWN:
         return True
     if fault.cause.name not in PARSERS or {fault.results[0].reason, alike[0].reason} & REFUSALS:

@@ -5,7 +5,7 @@ import asyncio
 import aiohttp
 import structlog
 
-from kvv_probe.alerts.delivery import DELIVERIES, Outcome, attempt, start_at_zero
+from kvv_probe.alerts.delivery import DELIVERIES, Delivery, attempt, start_at_zero
 from kvv_probe.config.alerting import Heartbeat
 from kvv_probe.telemetry.meter import Meter
 
@@ -17,13 +17,13 @@ log = structlog.get_logger(receiver=NAME)
 async def beat(
     session: aiohttp.ClientSession, meter: Meter, switch: Heartbeat, every: float, pulse: asyncio.Event
 ) -> None:
-    """Each call needs a new pulse, so a prober that is up but stuck falls silent too."""
+    """Calls the heartbeat URL only after a new `pulse`, so a prober that is up but stuck goes silent."""
     start_at_zero(meter, NAME)
     while True:
         await pulse.wait()
         pulse.clear()
         sent = await attempt(session, switch, switch.address)
         meter.add(DELIVERIES, NAME, sent.outcome)
-        if sent.outcome is not Outcome.DELIVERED:
+        if sent.outcome is not Delivery.DELIVERED:
             log.warning("heartbeat failed", problem=sent.problem)
         await asyncio.sleep(every)

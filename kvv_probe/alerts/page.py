@@ -1,15 +1,13 @@
 """What a page says, whoever receives it."""
 
-from dataclasses import dataclass, field
-from typing import Literal
-
 from kvv_probe.alerts.cause import Cause
 from kvv_probe.alerts.text import clock, date_and_time, one_line, percent
 from kvv_probe.config.settings import Settings
-from kvv_probe.drift.gauge import Scope
-from kvv_probe.drift.incident import Ending, Incident, Kind, Symptom
-from kvv_probe.drift.tally import Tally
-from kvv_probe.vocabulary import CauseName, Severity
+from kvv_probe.detect.detector import Scope
+from kvv_probe.detect.tally import Tally
+from kvv_probe.incidents.incident import Ending, Incident, Kind, Symptom
+from kvv_probe.incidents.notification import Page
+from kvv_probe.vocabulary import CauseName
 
 MAX_HEADLINE = 400
 MAX_SUMMARY = 1024
@@ -22,26 +20,8 @@ _ENDINGS = {
 }
 
 
-@dataclass(frozen=True)
-class Page:
-    """Every text is one line, free of secrets. Its field names are part of the stored format."""
-
-    event: Literal["opened", "closed"]
-    id: str
-    target: str
-    kind: Kind
-    severity: Severity
-    summary: str
-    cause: CauseName
-    opened_at: float
-    closed_at: float | None = None
-    signal: str = ""
-    details: dict[str, str] = field(default_factory=dict)
-    links: dict[str, str] = field(default_factory=dict)
-
-
 def alert_name(kind: Kind) -> str:
-    """The same as in the Prometheus rules."""
+    """The same name as in the Prometheus alert rules."""
     return f"KvvProbe{kind.title()}"
 
 

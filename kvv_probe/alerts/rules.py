@@ -1,10 +1,10 @@
-"""The rules that name a probable cause, for pages and for `check`. The first that fits the clues wins."""
+"""The rules that name a probable cause, for pages and for `check`. The first that fits wins."""
 
 from collections.abc import Callable
 from typing import NamedTuple
 
-from kvv_probe.alerts.clues import Clues
-from kvv_probe.drift.incident import Kind
+from kvv_probe.alerts.cause_inputs import CauseInputs
+from kvv_probe.incidents.incident import Kind
 from kvv_probe.vocabulary import CauseName, Reason, Signal
 
 WITH_TOOLS = {Signal.TOOL_CALL_ACCURACY, Signal.EMPTY_TOOL_CALLS, Signal.TOOL_TRIGGER, Signal.PROMPT_TOKENS}
@@ -14,22 +14,22 @@ MISPLACED_REASONING = (Reason.REASONING_IN_CONTENT, Reason.ANSWER_IN_REASONING, 
 class Rule(NamedTuple):
     name: CauseName
     text: str
-    fits: Callable[[Clues], bool]
+    fits: Callable[[CauseInputs], bool]
 
 
-def first_fitting(clues: Clues) -> Rule | None:
-    return next((rule for rule in RULES if rule.fits(clues)), None)
+def first_fitting(seen: CauseInputs) -> Rule | None:
+    return next((rule for rule in RULES if rule.fits(seen)), None)
 
 
-def _showing(reasons: str) -> Callable[[Clues], bool]:
+def _showing(reasons: str) -> Callable[[CauseInputs], bool]:
     listed = [Reason(reason) for reason in reasons.split()]
-    return lambda clues: clues.show(*listed)
+    return lambda seen: seen.show(*listed)
 
 
-def _calls_arrive_as_text(clues: Clues) -> bool:
-    """Reasoning that lands in the answer can quote a call, so the commoner of the two decides."""
-    misplaced = sum(clues.reasons[reason] for reason in MISPLACED_REASONING)
-    return clues.show(Reason.CALL_IN_CONTENT) and clues.reasons[Reason.CALL_IN_CONTENT] >= misplaced
+def _calls_arrive_as_text(seen: CauseInputs) -> bool:
+    """Leaked reasoning can quote a call, so the commoner of the two kinds of leak decides."""
+    misplaced = sum(seen.reasons[reason] for reason in MISPLACED_REASONING)
+    return seen.show(Reason.CALL_IN_CONTENT) and seen.reasons[Reason.CALL_IN_CONTENT] >= misplaced
 
 
 # Reasons that point at one part come before those that many faults give.
@@ -37,7 +37,7 @@ RULES = (
     Rule(
         CauseName.OUR_SIDE,
         "Probably our side (network, proxy, config or probes): every endpoint began to fail at once",
-        lambda clues: clues.everywhere,
+        lambda seen: seen.everywhere,
     ),
     Rule(CauseName.OUR_BALANCE, "Probably our balance or quota is spent", _showing("no_balance")),
     Rule(CauseName.OUR_KEY, "Probably our key was revoked or has expired", _showing("bad_key")),
@@ -52,7 +52,7 @@ RULES = (
     Rule(
         CauseName.OUTAGE,
         "Probably an outage at the provider, or on the way to it",
-        lambda clues: clues.kind is Kind.UNAVAILABLE,
+        lambda seen: seen.kind is Kind.UNAVAILABLE,
     ),
     Rule(
         CauseName.ROUTING,
@@ -72,12 +72,12 @@ RULES = (
     Rule(
         CauseName.TOOL_PARSER,
         "Probably the tool parser is off or crashing: tool requests get 500 while plain chat works",
-        lambda clues: clues.show(Reason.PERSISTENT_SERVER_ERROR) and bool(clues.signals & WITH_TOOLS),
+        lambda seen: seen.show(Reason.PERSISTENT_SERVER_ERROR) and bool(seen.signals & WITH_TOOLS),
     ),
     Rule(
         CauseName.REASONING_PARSER,
         "Probably the reasoning parser is off or wrong: reasoning and answer are not told apart",
-        lambda clues: clues.show(*MISPLACED_REASONING),
+        lambda seen: seen.show(*MISPLACED_REASONING),
     ),
     Rule(
         CauseName.TOOL_PARSER,
@@ -108,12 +108,12 @@ RULES = (
     Rule(
         CauseName.MIXED_BACKENDS,
         "Probably mixed backends, some with another chat template: one prompt has two token counts",
-        lambda clues: clues.counts_mixed,
+        lambda seen: seen.counts_mixed,
     ),
     Rule(
         CauseName.CHAT_TEMPLATE,
         "Probably the chat template changed, or what a gateway passes to it: token counts moved",
-        lambda clues: clues.counts_moved,
+        lambda seen: seen.counts_moved,
     ),
     Rule(
         CauseName.CHAT_TEMPLATE,
@@ -128,7 +128,7 @@ RULES = (
     Rule(
         CauseName.STREAMING,
         "Probably the streaming path of the parser or gateway: unstreamed replies are fine",
-        lambda clues: clues.streamed_only or clues.show(Reason.CALL_INDEX_REUSED, Reason.ARGUMENTS_REPEATED),
+        lambda seen: seen.streamed_only or seen.show(Reason.CALL_INDEX_REUSED, Reason.ARGUMENTS_REPEATED),
     ),
     Rule(
         CauseName.TOOL_PARSER,
@@ -145,7 +145,7 @@ RULES = (
     Rule(
         CauseName.TOOL_PARSER,
         "Probably the tool parser is wrong: calls arrive with a damaged name, or without an argument",
-        lambda clues: clues.calls_damaged,
+        lambda seen: seen.calls_damaged,
     ),
     Rule(
         CauseName.CONSTRAINED_DECODING,
@@ -166,9 +166,9 @@ RULES = (
     Rule(
         CauseName.WEIGHTS,
         "Probably the weights, their quantisation or the kernels changed",
-        lambda clues: clues.fingerprint_moved or clues.show(Reason.DEGENERATE_OUTPUT),
+        lambda seen: seen.fingerprint_moved or seen.show(Reason.DEGENERATE_OUTPUT),
     ),
-    Rule(CauseName.DEPLOYMENT_CHANGED, "Probably a new deployment", lambda clues: bool(clues.change)),
+    Rule(CauseName.DEPLOYMENT_CHANGED, "Probably a new deployment", lambda seen: bool(seen.change)),
     Rule(
         CauseName.MODEL_SLIP,
         "Possibly the model's own slips: no token count or control request shows a fault of the server",

@@ -13,7 +13,7 @@ def one_line(text: str, limit: int) -> str:
 
 
 def percent(share: float | None) -> str:
-    """Nothing short of all is rounded to 100%."""
+    """Never rounds up to 100%."""
     if share is None:
         return "–"
     return f"{min(share, 0.999):.1%}" if 0.99 < share < 1 else f"{share:.0%}"

@@ -8,7 +8,7 @@ from kvv_probe.benchmarks.item import Chat, Item
 from kvv_probe.benchmarks.rows import text, texts
 from kvv_probe.benchmarks.score import UNPARSED, Mark
 from kvv_probe.vocabulary import Json
-from kvv_probe.wire.request import estimate_tokens
+from kvv_probe.wire.tokens import estimate_tokens
 
 INSTRUCTION = "Give the answer alone, with no explanation.\n\n"
 ORDERING = "event_ordering"

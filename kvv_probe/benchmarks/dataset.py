@@ -16,15 +16,16 @@ from kvv_probe.benchmarks import unpack
 from kvv_probe.benchmarks.item import Item
 from kvv_probe.benchmarks.process import run_program
 from kvv_probe.benchmarks.table import BENCHMARKS, HubFiles
-from kvv_probe.benchmarks.unpack import INDEX, Entry, Index, file_name, find_files
+from kvv_probe.benchmarks.unpack import INDEX, Index, IndexEntry, file_name, find_files
 from kvv_probe.config.benchmarks import BenchmarkName
 from kvv_probe.errors import InputError
 from kvv_probe.vocabulary import Json
-from kvv_probe.wire.request import estimate_prompt_tokens
+from kvv_probe.wire.request import Request
+from kvv_probe.wire.tokens import estimate_prompt_tokens
 
 GENERATED_RUN_ITEMS = 100
 
-Drawn = tuple[Item, list[Json]]  # With the chat that comes before it.
+Drawn = tuple[Item, list[Json]]  # An item, and the chat history that comes before it.
 
 _unpacking: WeakValueDictionary[Path, asyncio.Lock] = WeakValueDictionary()
 
@@ -38,10 +39,10 @@ class GeneratedSet:
     def size(self, limit: int | None) -> int:
         return limit or GENERATED_RUN_ITEMS
 
-    def entry(self, position: int) -> Entry:
-        first = self.make(0)  # They are all about one size.
-        return Entry(
-            str(position), first.category, estimate_prompt_tokens({"messages": [first.as_message()]})
+    def entry(self, position: int) -> IndexEntry:
+        first = self.make(0)  # Generated items are all about the same size.
+        return IndexEntry(
+            str(position), first.category, estimate_prompt_tokens(Request((first.as_message(),)))
         )
 
     def draw(self, position: int) -> Drawn:
@@ -51,7 +52,7 @@ class GeneratedSet:
 @dataclass(frozen=True)
 class UnpackedSet:
     folder: Path
-    entries: Sequence[Entry]
+    entries: Sequence[IndexEntry]
     problems: Sequence[str]
 
     @property
@@ -61,7 +62,7 @@ class UnpackedSet:
     def size(self, limit: int | None) -> int:
         return min(len(self.entries), limit or len(self.entries))
 
-    def entry(self, position: int) -> Entry:
+    def entry(self, position: int) -> IndexEntry:
         return self.entries[position % len(self.entries)]
 
     def draw(self, position: int) -> Drawn:
@@ -93,21 +94,21 @@ async def open_dataset(name: BenchmarkName, folder: Path | None, state_dir: Path
     return await asyncio.to_thread(_read_index, cache)
 
 
-def balanced_order(entries: Sequence[Entry]) -> list[Entry]:
+def balanced_order(entries: Sequence[IndexEntry]) -> list[IndexEntry]:
     """Shuffled, with each category spread evenly, so that any stretch has the mix of the whole set."""
     by_category = defaultdict(list)
-    for entry in sorted(entries, key=lambda entry: _lot(entry.id)):
+    for entry in sorted(entries, key=lambda entry: _stable_random(entry.id)):
         by_category[entry.category].append(entry)
     places = {
-        entry: (rank + _lot(category)) / len(members)
+        entry: (rank + _stable_random(category)) / len(members)
         for category, members in by_category.items()
         for rank, entry in enumerate(members)
     }
     return sorted(places, key=places.__getitem__)
 
 
-def _lot(key: str) -> float:
-    """From 0 to 1, and unlike `random` the same in every release of Python."""
+def _stable_random(key: str) -> float:
+    """A hash from 0 to 1, which unlike `random` is the same in every release of Python."""
     return int.from_bytes(hashlib.sha256(key.encode()).digest()[:6]) / 2**48
 
 

@@ -11,13 +11,13 @@ from pydantic import BaseModel, Field, ValidationError
 from kvv_probe.benchmarks.score import Score
 from kvv_probe.config.benchmarks import BenchmarkName
 from kvv_probe.config.files import problems, read_text
-from kvv_probe.drift.tally import wilson_interval
+from kvv_probe.detect.tally import wilson_interval
 from kvv_probe.errors import InputError
 
 PIER_RESULT = "result.json"
 
 Model = TypeVar("Model", bound=BaseModel)
-Imported = tuple[Score, list[str]]  # With what the user should know of it.
+Imported = tuple[Score, list[str]]  # The score, and warnings for the user.
 
 
 class _JobStats(BaseModel):

@@ -14,7 +14,7 @@ INSTRUCTION = (
     "Answer: X, where X is that option's letter."
 )
 IMAGE_COLUMNS = tuple(f"image_{number}" for number in range(1, 8))
-# The ways to mention a letter, from the surest down, each with the form whose last use breaks a tie.
+# Ways to mention a letter, surest first. The second form of each breaks a tie: its last use wins.
 _MENTIONS = (("({})", "({})"), ("{} ", " {} "), ("{}.", " {} "))
 
 
@@ -40,7 +40,7 @@ def grade(item: Item, reply: str) -> Mark:
 
 
 def chosen_letter(reply: str, options: Sequence[str]) -> str | None:
-    """The benchmark's own rules, quirks included so that scores compare, but for its random last resort."""
+    """The benchmark's own rules, quirks included so that scores compare, without its random guess."""
     lettered = _lettered(options)
     _, marker, ending = reply.rpartition("Answer:")
     if marker and len(named := [letter for letter in lettered if letter in ending]) == 1:

@@ -13,7 +13,7 @@ _TYPESETTING = re.compile(r"\\(?:text|math)[a-z]*|\^\{?\\circ|\\[,;! ]|[\s{}$,°
 
 
 def grade(item: Item, reply: str) -> Mark:
-    """By the last boxed answer, or with no box the last stated one."""
+    """Grades the last boxed answer or, if there is no box, the last stated one."""
     if not (given := _BOXED.findall(reply) or _STATED.findall(reply)):
         return UNPARSED
     return Mark(float(read_number(given[-1]) == read_number(item.answers[0])))

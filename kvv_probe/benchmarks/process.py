@@ -1,4 +1,4 @@
-"""Runs another program, and leaves nothing of it behind."""
+"""Runs another program, and stops it and its children if cancelled."""
 
 import asyncio
 import os
@@ -13,7 +13,7 @@ STOP_WAIT = 2.0
 async def run_program(
     arguments: Sequence[str], *, variables: Mapping[str, str] = {}, with_stderr: bool = True
 ) -> tuple[int, str]:
-    """Its exit status and the end of its output. Cancelling stops it, and its children."""
+    """Returns its exit status and the end of its output."""
     start = asyncio.create_subprocess_exec(
         *arguments,
         stdin=asyncio.subprocess.DEVNULL,
@@ -31,7 +31,7 @@ async def run_program(
             tail = (tail + chunk)[-KEPT_BYTES:]
         status = await process.wait()
     except asyncio.CancelledError:
-        with suppress(OSError):  # It could not be started.
+        with suppress(OSError):  # The program could not be started.
             await _stop(await started)
         raise
     if len(tail) == KEPT_BYTES:

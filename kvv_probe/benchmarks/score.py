@@ -3,33 +3,35 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from enum import StrEnum, auto
+from enum import StrEnum
 from typing import Literal, NamedTuple, Self
 
 from kvv_probe.catalog.format import Profile, PublishedScores
 from kvv_probe.config.benchmarks import GENERATED
-from kvv_probe.drift.tally import wilson_interval
+from kvv_probe.detect.tally import wilson_interval
 
 # Wilson's interval is too narrow for a handful: one wrong answer would put an endpoint below 0.88.
 MIN_ITEMS_TO_PLACE = 20
 _PROFILE_KEYS = {"replay_schema_accuracy": "k2vv_schema_accuracy"}
 
 
-class Outcome(StrEnum):
-    GRADED = auto()
-    UNPARSED = auto()  # Wrong: the reply holds no answer, or the judge's no verdict.
-    TRUNCATED = auto()  # Wrong: the token cap cut the reply.
-    UNANSWERED = auto()  # Left out of the score: an outage or a refusal says nothing of capability.
+class MarkOutcome(StrEnum):
+    """The values are stored in answer logs and in the database."""
+
+    GRADED = "graded"
+    UNPARSED = "unparsed"  # Wrong: the reply holds no answer, or the judge gave no verdict.
+    TRUNCATED = "truncated"  # Wrong: the token cap cut the reply.
+    UNANSWERED = "unanswered"  # Left out of the score: an outage or a refusal says nothing of capability.
 
 
 class Mark(NamedTuple):
     points: float  # From 0 to 1.
-    outcome: Outcome = Outcome.GRADED
+    outcome: MarkOutcome = MarkOutcome.GRADED
 
 
-UNPARSED = Mark(0, Outcome.UNPARSED)
-TRUNCATED = Mark(0, Outcome.TRUNCATED)
-UNANSWERED = Mark(0, Outcome.UNANSWERED)
+UNPARSED = Mark(0, MarkOutcome.UNPARSED)
+TRUNCATED = Mark(0, MarkOutcome.TRUNCATED)
+UNANSWERED = Mark(0, MarkOutcome.UNANSWERED)
 
 
 class Marked(NamedTuple):
@@ -51,7 +53,7 @@ class Score:
 
     @classmethod
     def of(cls, marked: Sequence[Marked]) -> Self | None:
-        scored = [each for each in marked if each.mark.outcome is not Outcome.UNANSWERED]
+        scored = [each for each in marked if each.mark.outcome is not MarkOutcome.UNANSWERED]
         if not scored:
             return None
         value = sum(each.mark.points for each in scored) / len(scored)
@@ -63,13 +65,13 @@ class Score:
             *wilson_interval(value * distinct, distinct),
             items=len(scored),
             at=max(each.at for each in scored),
-            unparsed=outcomes[Outcome.UNPARSED],
-            truncated=outcomes[Outcome.TRUNCATED],
-            unanswered=outcomes[Outcome.UNANSWERED],
+            unparsed=outcomes[MarkOutcome.UNPARSED],
+            truncated=outcomes[MarkOutcome.TRUNCATED],
+            unanswered=outcomes[MarkOutcome.UNANSWERED],
         )
 
     def against(self, published: PublishedScores | None) -> Literal["below", "within", "above"] | None:
-        """Out of the published band only if the whole interval is."""
+        """A score is outside the published band only if its whole interval is."""
         if not published or self.items < MIN_ITEMS_TO_PLACE:
             return None
         low, high = band(published)

@@ -19,12 +19,14 @@ from kvv_probe.benchmarks.rows import NEEDS_EXTRA, read_rows
 from kvv_probe.benchmarks.table import BENCHMARKS, HubFiles
 from kvv_probe.config.benchmarks import BenchmarkName
 from kvv_probe.errors import InputError
-from kvv_probe.wire.request import estimate_prompt_tokens
+from kvv_probe.wire.protocols.chat import decode_message
+from kvv_probe.wire.request import Request
+from kvv_probe.wire.tokens import estimate_prompt_tokens
 
 INDEX = "index.json"
 
 
-class Entry(NamedTuple):
+class IndexEntry(NamedTuple):
     id: str
     category: str
     prompt_tokens: int
@@ -32,7 +34,7 @@ class Entry(NamedTuple):
 
 @dataclass(frozen=True)
 class Index:
-    entries: list[Entry]
+    entries: list[IndexEntry]
     problems: list[str]
 
 
@@ -64,17 +66,19 @@ def unpack(source: HubFiles, folder: Path | None, destination: Path) -> None:
 def _write_items(source: HubFiles, files: list[Path], destination: Path) -> Index:
     problems: list[str] = []
     chat_tokens: dict[str | None, int] = {None: 0}
-    found: dict[str, tuple[Entry, str | None]] = {}
+    found: dict[str, tuple[IndexEntry, str | None]] = {}
     for piece in read_rows(files, source.convert, problems):
         if isinstance(piece, Chat):
             (destination / file_name("chat", piece.id)).write_bytes(to_json(piece.messages))
-            chat_tokens[piece.id] = estimate_prompt_tokens({"messages": piece.messages})
+            chat_tokens[piece.id] = estimate_prompt_tokens(
+                Request(tuple(map(decode_message, piece.messages)))
+            )
         elif piece.id in found:
             problems.append(f"item {piece.id} appears twice; the first is kept")
         else:
             (destination / file_name("item", piece.id)).write_bytes(to_json(piece))
-            tokens = estimate_prompt_tokens({"messages": [piece.as_message()]})
-            found[piece.id] = Entry(piece.id, piece.category, tokens), piece.chat
+            tokens = estimate_prompt_tokens(Request((piece.as_message(),)))
+            found[piece.id] = IndexEntry(piece.id, piece.category, tokens), piece.chat
     entries = []
     for entry, chat in found.values():
         if chat in chat_tokens:
@@ -95,7 +99,7 @@ def _download(source: HubFiles, folder: Path) -> Path:
         HfApi().snapshot_download(
             source.repository, repo_type="dataset", allow_patterns=source.files, local_dir=folder
         )
-    except Exception as error:  # Its errors share no base class, and vary with its HTTP library.
+    except Exception as error:  # The hub's errors share no base class, and vary with its HTTP library.
         cause = str(error).strip().partition("\n")[0][:200]
         raise InputError(
             f"could not download {source.repository} ({cause}); fetch it with {_fetch_command(source)}"

@@ -123,7 +123,7 @@ def load_catalog(settings: Settings) -> Catalog:
 def _yaml_files(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
-    # Hidden names cover editors' droppings, and the `..data` folders of a Kubernetes volume.
+    # Hidden names are skipped: editors' temporary files, and a Kubernetes volume's `..data`.
     files = [
         file
         for file in sorted(path.rglob("*"))

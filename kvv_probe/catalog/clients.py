@@ -13,6 +13,6 @@ class Clients:
         self._limits: dict[str, Spacing] = {}
 
     def of(self, target: Target) -> Client:
-        limit = self._limits.setdefault(target.budget_owner or target.name, Spacing())
+        limit = self._limits.setdefault(target.group, Spacing())
         limit.gap = gap_for(target.endpoint.requests_per_minute)
         return Client(self.session, target.endpoint, target.catalog.error_texts, limit)

@@ -1,18 +1,21 @@
 """The pack and profile formats. Ours and users' are the same."""
 
 import re
+from collections.abc import Iterable
 from enum import StrEnum, auto
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, JsonValue, field_validator, model_validator
 
-from kvv_probe.checks.case import Markup
 from kvv_probe.checks.expect import Expect
+from kvv_probe.checks.inputs import Markup
 from kvv_probe.config.benchmarks import BenchmarkName
 from kvv_probe.config.endpoint import ThinkMode
 from kvv_probe.config.files import Section
 from kvv_probe.config.values import Duration, Name, Share
-from kvv_probe.vocabulary import PAGING_SIGNALS, Json, Signal
+from kvv_probe.vocabulary import PAGING_SIGNALS, Signal
+from kvv_probe.wire.protocols.chat import decode_message, encode_message
+from kvv_probe.wire.request import Message, ToolSpec
 from kvv_probe.wire.think import Thinking
 
 DEFAULT_MAX_TOKENS = 2048
@@ -36,7 +39,7 @@ class Lane(StrEnum):
 
 
 class Habit(StrEnum):
-    """A way in which hosts spell their own turns differently."""
+    """A way in which hosts differ in how they write an assistant message."""
 
     REASONING_FIELD = auto()
     CALL_IDS = auto()
@@ -58,8 +61,8 @@ class Tool(Section):
     def _as_pasted_from_a_request(cls, data: Any, validate: Any) -> Any:
         return validate(data.get("function", data) if isinstance(data, dict) else data)
 
-    def on_the_wire(self) -> Json:
-        return {"type": "function", "function": {key: value for key, value in self if value is not None}}
+    def spec(self) -> ToolSpec:
+        return ToolSpec(self.name, self.description, self.parameters, self.strict)
 
 
 class Step(Section):
@@ -84,8 +87,14 @@ class Step(Section):
     control: "Step | None" = None
     """Keys that replace this step's, to leave out what it tests. `expect.reason` needs that to pass."""
 
+    def history(self) -> list[Message]:
+        return [decode_message(message) for message in self.messages]
+
+    def with_history(self, messages: Iterable[Message]) -> "Step":
+        return self.model_copy(update={"messages": tuple(map(encode_message, messages))})
+
     def controlled(self) -> "Step | None":
-        """The step that its control stands for."""
+        """This step with its control's keys in place of its own, if it has a control."""
         if not (control := self.control):
             return None
         replaced = {key: getattr(control, key) for key in control.model_fields_set}

@@ -22,14 +22,14 @@ from kvv_probe.config.values import Name
 from kvv_probe.errors import InputError
 from kvv_probe.vocabulary import Json, Signal
 from kvv_probe.wire import strict_json
-from kvv_probe.wire.request import CAP_FIELDS
+from kvv_probe.wire.protocols.chat import CAP_FIELDS
 from kvv_probe.wire.think import Thinking
 
 TOKENS_SUITE = "kvv_prompt_tokens"
 TINY_CAP = 16
 MAX_CASES = 5000
 MAX_IMAGE_SIDE = 4096
-# A case's own effort, cap and stream settings give way to the think mode's spelling, and to ours.
+# These fields of a case are replaced by our own model, effort, cap and stream settings.
 _REPLACED_FIELDS = {"messages", "model", "stream", "stream_options", "reasoning_effort", *CAP_FIELDS}
 _EFFORTS = {
     None: Thinking.UNSET,
@@ -48,7 +48,7 @@ class _TokenCase(BaseModel):
 
 
 def read_cases(cases: KvvCases) -> Iterator[tuple[str, list[Probe]]]:
-    """Each case's place, and its probes."""
+    """Yields each case's location, and its probes."""
     for path in cases.prompt_tokens:
         # KVV leaves its partial-prefill cases out unless they are asked for by name, and so do we.
         for file in _files(path, "*.jsonl", leave_out="*.partial.jsonl"):

@@ -68,7 +68,7 @@ def _as_argument(schema: Json) -> Json:
 
 
 def _relocated(schema: Any) -> Any:
-    """A copy without `default`, which unsettles decoders, and with references to the root's new place."""
+    """A copy without `default`, which confuses decoders, and with `$ref`s rewritten for the moved root."""
     if isinstance(schema, list):
         return [_relocated(part) for part in schema]
     if not isinstance(schema, dict):
@@ -96,7 +96,7 @@ def _is_unfair(schema: Json) -> bool:
 
 
 def _has_finite_value(root: Json) -> bool:
-    """Finds the definitions that can end, round by round, starting from none."""
+    """Whether any finite value fits. Each round finds more definitions that need not recurse for ever."""
     targets = {"#": root} | {f"#/$defs/{name}": part for name, part in _mapping(root, "$defs").items()}
     endless = set(targets)
     while ending := {reference for reference in endless if _can_end(targets[reference], endless)}:

@@ -36,14 +36,14 @@ def context_in(entry: Json) -> int | None:
 async def served_context(client: Client) -> Lookup:
     """Its value is None if the host does not say."""
     if client.endpoint.is_openrouter:
-        return Lookup()  # It gives the longest of all its providers', which is no use.
+        return Lookup()  # The gateway reports the longest context of all its providers.
     listing = await client.get(client.endpoint.url("models"))
     return listing._replace(value=context_in(models_in(listing.value).get(client.endpoint.model, {})))
 
 
 async def ask(client: Client, route: Route) -> Any:
     base = URL(client.endpoint.base_url)
-    # A proxy may serve the engine under a prefix, and what lies above that is someone else's.
+    # A proxy may serve the engine under a prefix, and paths above that belong to other services.
     root = base.with_path(base.path.removesuffix("/v1"))
     answer = await client.get(root.joinpath(route.path.lstrip("/")).with_query(base.query))
     return _dig(answer.value, route.field)

@@ -73,7 +73,7 @@ def _expand(suite: str, entry: Json) -> Iterator[tuple[Probe, Signal | None]]:
 
 
 def _with_defaults(shared: Json, step: Json) -> Json:
-    # A step that continues the conversation has already said the opening.
+    # A step that continues the conversation does not inherit the opening messages.
     inherited = {k: v for k, v in shared.items() if "results" not in step or k not in ("prompt", "messages")}
     return merge(inherited, step)
 

@@ -1,8 +1,9 @@
-"""One small experiment, ready to draw."""
+"""A probe: templates of its steps, from which each run draws fresh requests."""
 
 import hashlib
 import json
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from functools import cached_property
 from random import Random
@@ -12,8 +13,10 @@ from kvv_probe.catalog.engine import KnownDefect
 from kvv_probe.catalog.format import DEFAULT_MAX_TOKENS, Habit, Lane, Step
 from kvv_probe.config.endpoint import ProbeOverride, ThinkMode
 from kvv_probe.vocabulary import Json, Reason, Signal
-from kvv_probe.wire.request import CAP_FIELDS, SMALLEST_CAP, estimate_prompt_tokens, merge
-from kvv_probe.wire.think import EFFORTS, Thinking, thinking_fields
+from kvv_probe.wire.protocols.chat import CAP_FIELDS, with_fields
+from kvv_probe.wire.request import SMALLEST_CAP, Message, Request, ThinkingSetting
+from kvv_probe.wire.think import EFFORTS, Thinking
+from kvv_probe.wire.tokens import estimate_prompt_tokens
 
 ESTIMATE_MARGIN = 1.25  # We have no tokenizer.
 
@@ -24,23 +27,22 @@ def matches(probe_id: str, pattern: str) -> bool:
 
 
 @dataclass(frozen=True)
-class Voice:
-    """How requests are put to one endpoint."""
+class RequestStyle:
+    """The endpoint's settings that shape a probe's requests."""
 
     think_mode: ThinkMode = ThinkMode.NONE
     has_effort: bool = False
     override: ProbeOverride = field(default_factory=ProbeOverride)
-    extra_body: Json = field(
-        default_factory=dict
-    )  # The client sends it; it is here as it can change results.
+    # The client adds this to each request. It is here because the digest must change with it.
+    extra_body: Json = field(default_factory=dict)
     max_tokens: int = DEFAULT_MAX_TOKENS
     context_tokens: int | None = None
 
-    def cap_for(self, body: Json) -> int:
-        """A long prompt shrinks the cap, though not below the default, for which its size leaves room."""
+    def cap_for(self, request: Request) -> int:
+        """The output cap. A long prompt lowers it to fit the context, but never below the default."""
         if self.max_tokens <= DEFAULT_MAX_TOKENS or not self.context_tokens:
             return self.max_tokens
-        room = self.context_tokens - int(estimate_prompt_tokens(body) * ESTIMATE_MARGIN)
+        room = self.context_tokens - int(estimate_prompt_tokens(request) * ESTIMATE_MARGIN)
         return min(self.max_tokens, max(room, DEFAULT_MAX_TOKENS))
 
 
@@ -58,42 +60,42 @@ class Probe:
     values: Json = field(default_factory=dict)
     literal: bool = False  # Imported text, in which nothing is a placeholder.
     as_written: tuple[Habit, ...] = ()
-    voice: Voice = field(default_factory=Voice)
-    defects: dict[str, KnownDefect] = field(default_factory=dict)  # The engine's that it can show, by id.
+    style: RequestStyle = field(default_factory=RequestStyle)
+    defects: dict[str, KnownDefect] = field(default_factory=dict)  # Engine defects that it detects, by id.
 
     def draw(self, rng: Random) -> list[Step]:
         draw = Draw(rng, self.values)
         return [Step.model_validate(step if self.literal else draw.fill(step)) for step in self.templates]
 
-    def request(self, step: Step, messages: list[Json]) -> Json:
-        voice = self.voice
-        thinking = Thinking.ON if step.thinking in EFFORTS and not voice.has_effort else step.thinking
-        body: Json = {
-            "messages": messages,
-            "stream": self.streamed if step.stream is None else step.stream,
-            **thinking_fields(voice.think_mode, thinking),
-        }
-        if step.tools:
-            body["tools"] = [tool.on_the_wire() for tool in step.tools]
-        body = merge(merge(body, step.request), voice.override.request)
-        if not any(name in body for name in CAP_FIELDS):
-            cap = step.max_tokens or voice.override.max_tokens or voice.cap_for(body)
-            body["max_tokens"] = cap if step.expect.cut_short else max(cap, SMALLEST_CAP)
-        return body
+    def request(self, step: Step, messages: Sequence[Message]) -> Request:
+        style = self.style
+        thinking = Thinking.ON if step.thinking in EFFORTS and not style.has_effort else step.thinking
+        has_own_cap = any(name in step.request or name in style.override.request for name in CAP_FIELDS)
+        request = Request(
+            messages=tuple(messages),
+            tools=tuple(tool.spec() for tool in step.tools),
+            stream=self.streamed if step.stream is None else step.stream,
+            thinking=ThinkingSetting(thinking, style.think_mode),
+        )
+        request = with_fields(with_fields(request, step.request), style.override.request)
+        if has_own_cap:
+            return request
+        cap = step.max_tokens or style.override.max_tokens or style.cap_for(request)
+        return replace(request, cap=cap if step.expect.cut_short else max(cap, SMALLEST_CAP))
 
     def defect_behind(self, reason: Reason | None) -> str | None:
-        """The id of the known defect that makes it fail this way."""
+        """The id of the known engine defect that makes the probe fail this way."""
         return next((key for key, defect in self.defects.items() if reason in defect.reasons), None)
 
     @property
     def parameters(self) -> set[str]:
-        """The further request fields that it sets to something other than `auto`."""
+        """The extra request fields that the probe sets to something other than `auto`."""
         requests = (step.get("request") for step in self.templates)
         return {key for each in requests if isinstance(each, dict) for key in each if each[key] != "auto"}
 
     @cached_property
     def open_names(self) -> set[str]:
-        """The placeholders that its own values leave to a draw or a profile."""
+        """The placeholders that the probe's `values` leave for a random draw or the profile to fill."""
         return set() if self.literal else names_in([self.templates, self.values]) - self.values.keys()
 
     @cached_property
@@ -120,16 +122,16 @@ class Probe:
     @cached_property
     def digest(self) -> str:
         """Changes when what is sent or expected does, so that a changed probe learns a new baseline."""
-        voice = self.voice
-        spoken = [
-            voice.think_mode,
-            voice.has_effort,
-            voice.override.model_dump(exclude_defaults=True),
-            voice.extra_body,
+        style = self.style
+        settings = [
+            style.think_mode,
+            style.has_effort,
+            style.override.model_dump(exclude_defaults=True),
+            style.extra_body,
         ]
-        if voice.max_tokens != DEFAULT_MAX_TOKENS:  # Stored digests were made without the default.
-            spoken.append(voice.max_tokens)
-        # A control decides what a failure is called, never whether it is one.
+        if style.max_tokens != DEFAULT_MAX_TOKENS:  # Stored digests were made without the default.
+            settings.append(style.max_tokens)
+        # Controls are left out: they change a failure's reason, never the verdict.
         steps = [{key: value for key, value in step.items() if key != "control"} for step in self.templates]
-        definition = json.dumps([self.signal, self.streamed, steps, self.values, spoken], sort_keys=True)
+        definition = json.dumps([self.signal, self.streamed, steps, self.values, settings], sort_keys=True)
         return hashlib.sha256(definition.encode()).hexdigest()[:12]

@@ -80,7 +80,7 @@ def recognised_stack(
 ) -> Stack:
     """Fills the gaps in `configured` from a reply, and from the model's `entry` in `/models`."""
     if configured.is_hosted:
-        return configured  # What runs behind it is not the user's to change.
+        return configured  # The user cannot change what runs behind a hosted API.
     reply = f"{exchange.header_lines}\n{exchange.raw}"
     by_owner = [each for each in engines.values() if entry.get("owned_by") in each.signs.owned_by]
     by_reply = [each for each in engines.values() if each.signs.reply and each.signs.reply.search(reply)]

@@ -1,15 +1,15 @@
 """An endpoint together with its profile and engine, and the probes that follow from them."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from kvv_probe.catalog.catalog import Catalog
 from kvv_probe.catalog.draw import DRAWN_KINDS, kind_of
 from kvv_probe.catalog.engine import Difference, KnownDefect
 from kvv_probe.catalog.format import Lane, Profile
-from kvv_probe.catalog.probe import Probe, Voice, matches
+from kvv_probe.catalog.probe import Probe, RequestStyle, matches
 from kvv_probe.catalog.stack import Stack, configured_stack
-from kvv_probe.checks.case import Standard
+from kvv_probe.checks.inputs import ReplyRules
 from kvv_probe.config.endpoint import Endpoint, ProbeOverride, ThinkMode
 from kvv_probe.config.files import suggest
 from kvv_probe.config.settings import Settings
@@ -41,11 +41,14 @@ class Target:
     catalog: Catalog = field(repr=False)
     profile: Profile
     stack: Stack
+    group: str  # The config entry that it comes from. A group shares its budgets and its rate limit.
     think_mode: ThinkMode = ThinkMode.NONE
     promises: frozenset[str] = frozenset()
     selection: Selection = field(default=Selection((), ()), repr=False)
     provider_name: str | None = None
-    budget_owner: str | None = None  # The config entry that it was expanded from.
+    labels: Mapping[str, str] = field(
+        default_factory=dict
+    )  # What its source knows of it. Its log lines carry them.
     listing_warnings: tuple[str, ...] = ()
 
     @property
@@ -77,8 +80,8 @@ class Target:
         }
 
     @property
-    def standard(self) -> Standard:
-        return Standard(
+    def rules(self) -> ReplyRules:
+        return ReplyRules(
             markup=self.profile.markup,
             token_tolerance=self.profile.token_tolerance,
             usage_adds_up="usage_adds_up" in self.promises,
@@ -168,11 +171,13 @@ def unknown_name(endpoint: Endpoint, catalog: Catalog) -> tuple[str, str] | None
 
 
 def _understand(endpoint: Endpoint, catalog: Catalog) -> Target:
-    """All but the selection."""
+    """A Target with its profile, stack and settings resolved, but no probes selected yet."""
     profile = catalog.profiles[endpoint.profile] if endpoint.profile else catalog.profile_for(endpoint.model)
     if profile.timeout and "timeout" not in endpoint.model_fields_set:
         endpoint = endpoint.model_copy(update={"timeout": profile.timeout})
-    target = Target(endpoint, catalog, profile, configured_stack(endpoint, catalog.engines))
+    target = Target(
+        endpoint, catalog, profile, configured_stack(endpoint, catalog.engines), group=endpoint.name
+    )
     promises = _promises(target)
     think_mode = endpoint.think_mode or _usual_think_mode(target.stack, promises)
     if think_mode is ThinkMode.NONE:
@@ -198,7 +203,8 @@ def _usual_think_mode(stack: Stack, promises: frozenset[str]) -> ThinkMode:
     modes = stack.think_modes or [ThinkMode.OPENSOURCE]
     if "thinking_effort" in promises:
         return modes[0]
-    return min(modes, key=lambda mode: mode is ThinkMode.REASONING_EFFORT)  # It has no efforts to name.
+    # `reasoning_effort` is the last choice, since this model has no effort levels.
+    return min(modes, key=lambda mode: mode is ThinkMode.REASONING_EFFORT)
 
 
 def _select(target: Target) -> Selection:
@@ -229,7 +235,7 @@ def _select(target: Target) -> Selection:
                     replace(
                         probe,
                         values={name: values[name] for name in sorted(from_profile)} | probe.values,
-                        voice=Voice(
+                        style=RequestStyle(
                             target.think_mode,
                             has_effort,
                             override,

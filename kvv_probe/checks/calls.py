@@ -1,47 +1,48 @@
-"""Free checks on tool calls: their names, ids and arguments, and the request's say in them."""
+"""Free checks on tool calls: their names, ids and arguments, and whether they obey the request."""
 
 import json
 import re
 from collections.abc import Iterator
 
 from kvv_probe.checks import schema
-from kvv_probe.checks.case import Case
 from kvv_probe.checks.finding import Finding, quote
+from kvv_probe.checks.inputs import CheckInput
 from kvv_probe.vocabulary import Reason
+from kvv_probe.wire.request import ForcedTool, ToolChoice
 
-# An object opens where no nested one could.
+# A `{` where no nested object could start: the arguments were sent twice.
 _RESTART = re.compile(r'[^:\[,\s]\s?\{\s*["}]')
 
 
-def announced_calls_exist(case: Case) -> Iterator[Finding]:
-    if case.reply.finish_reason == "tool_calls" and not case.reply.calls:
+def announced_calls_exist(given: CheckInput) -> Iterator[Finding]:
+    if given.reply.finish_reason == "tool_calls" and not given.reply.calls:
         yield Finding(Reason.EMPTY_TOOL_CALLS, "a call, as finish_reason is tool_calls", "none")
 
 
-def tool_choice_is_honoured(case: Case) -> Iterator[Finding]:
-    reply, names = case.reply, [call.name for call in case.reply.calls]
-    match case.request.get("tool_choice"):
-        case "none" if names:
+def tool_choice_is_honoured(given: CheckInput) -> Iterator[Finding]:
+    reply, names = given.reply, [call.name for call in given.reply.calls]
+    match given.request.tool_choice:
+        case ToolChoice.NONE if names:
             yield Finding(Reason.TOOL_CHOICE_IGNORED, "no call under tool_choice none", quote(names))
-        case "required" | {"type": "function"} if not names and reply.content.strip() and not case.cut:
+        case ToolChoice.REQUIRED | ForcedTool() if not names and reply.content.strip() and not given.cut:
             yield Finding(Reason.TOOL_CHOICE_IGNORED, "a forced call", quote(reply.content))
-        case {"function": {"name": name}} if set(names) - {name} and not case.cut:
+        case ForcedTool(str(name)) if set(names) - {name} and not given.cut:
             yield Finding(Reason.TOOL_CHOICE_IGNORED, f"a call to {name}", quote(names))
-    if case.request.get("parallel_tool_calls") is False and len(names) > 1:
+    if given.request.parallel_calls is False and len(names) > 1:
         yield Finding(Reason.PARALLEL_FLAG_IGNORED, "one call at most", quote(names))
 
 
-def calls_are_well_formed(case: Case) -> Iterator[Finding]:
+def calls_are_well_formed(given: CheckInput) -> Iterator[Finding]:
     # The cap may fairly land inside the last call.
-    calls = case.reply.calls[:-1] if case.cut else case.reply.calls
+    calls = given.reply.calls[:-1] if given.cut else given.reply.calls
     if not all(call.name for call in calls):  # As when one call's deltas come under several indexes.
         yield Finding(Reason.MALFORMED_REPLY, "a name for each call", quote([call.name for call in calls]))
-    for call, arguments in zip(calls, case.arguments, strict=False):
-        if call.name not in case.tools:
-            yield Finding(Reason.UNDECLARED_TOOL, f"one of {quote(list(case.tools))}", quote(call.name))
+    for call, arguments in zip(calls, given.arguments, strict=False):
+        if call.name not in given.tools:
+            yield Finding(Reason.UNDECLARED_TOOL, f"one of {quote(list(given.tools))}", quote(call.name))
         elif arguments is None:
-            yield _unparsed(case, call.arguments)
-        elif error := schema.violation(case.tools[call.name], arguments):
+            yield _unparsed(given, call.arguments)
+        elif error := schema.violation(given.tools[call.name], arguments):
             reason = Reason.WRONG_ARGUMENT_TYPE if error.validator == "type" else Reason.SCHEMA_VIOLATION
             rule = f"{error.json_path} to meet {error.validator}: {quote(error.validator_value)}"
             yield Finding(reason, rule, quote(error.instance))
@@ -50,12 +51,12 @@ def calls_are_well_formed(case: Case) -> Iterator[Finding]:
         yield Finding(Reason.BAD_CALL_ID, "a distinct id for each call", quote(ids))
 
 
-def _unparsed(case: Case, text: str) -> Finding:
+def _unparsed(given: CheckInput, text: str) -> Finding:
     if _RESTART.search(text):
         reason = Reason.ARGUMENTS_REPEATED
     elif not _stops_early(text):
         reason = Reason.ARGUMENTS_NOT_JSON
-    elif case.cap and (case.reply.usage.completion or 0) >= case.cap:
+    elif given.cap and (given.reply.usage.completion or 0) >= given.cap:
         reason = Reason.TRUNCATION_HIDDEN
     else:
         reason = Reason.ARGUMENTS_TRUNCATED

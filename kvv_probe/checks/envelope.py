@@ -3,95 +3,94 @@
 from collections.abc import Iterator
 
 from kvv_probe.checks import schema
-from kvv_probe.checks.case import Case
 from kvv_probe.checks.finding import Finding, quote
+from kvv_probe.checks.inputs import CheckInput
 from kvv_probe.vocabulary import Reason
 from kvv_probe.wire import openrouter, strict_json
-from kvv_probe.wire.request import CAP_SLACK, TOKENS_PER_WORD_AT_LEAST, fewest_tokens
+from kvv_probe.wire.request import CAP_SLACK, ForcedTool, FormatKind, Raw, ResponseFormat, ToolChoice
+from kvv_probe.wire.tokens import TOKENS_PER_WORD_AT_LEAST, fewest_tokens
 
 LONG_PROMPT_WORDS = 1000
 CHARACTERS_PER_TOKEN_AT_MOST = 6
 MARKUP_TOKENS_AT_MOST = 100
 
 
-def wire_defects(case: Case) -> Iterator[Finding]:
-    for defect in case.reply.defects:
+def wire_defects(given: CheckInput) -> Iterator[Finding]:
+    for defect in given.reply.defects:
         yield Finding(defect.reason, "a well-formed reply", defect.detail)
 
 
-def reply_finished(case: Case) -> Iterator[Finding]:
-    if case.reply.finish_reason is None:
-        yield Finding(Reason.NO_FINISH_REASON, "a finish reason", f"none after {quote(case.reply.content)}")
+def reply_finished(given: CheckInput) -> Iterator[Finding]:
+    if given.reply.finish_reason is None:
+        yield Finding(Reason.NO_FINISH_REASON, "a finish reason", f"none after {quote(given.reply.content)}")
 
 
-def finish_fits_reply(case: Case) -> Iterator[Finding]:
-    reply = case.reply
-    if case.stopped_in_reasoning:
+def finish_fits_reply(given: CheckInput) -> Iterator[Finding]:
+    reply = given.reply
+    if given.stopped_in_reasoning:
         return
-    named_choice = isinstance(case.request.get("tool_choice"), dict)
+    named_choice = isinstance(given.request.tool_choice, ForcedTool | Raw)
     if reply.finish_reason == "stop" and reply.calls and not named_choice:
         yield Finding(Reason.WRONG_FINISH_REASON, "finish_reason tool_calls", "stop, beside a call")
-    elif reply.finish_reason == "stop" and not (reply.calls or reply.content.strip() or _at_cap(case)):
-        yield _nothing_came(case)
+    elif reply.finish_reason == "stop" and not (reply.calls or reply.content.strip() or _at_cap(given)):
+        yield _nothing_came(given)
 
 
-def _nothing_came(case: Case) -> Finding:
-    got = f"only reasoning: {quote(case.reply.reasoning)}" if case.reply.reasoning else "an empty reply"
-    if case.expect.calls or case.request.get("tool_choice") == "required":
+def _nothing_came(given: CheckInput) -> Finding:
+    got = f"only reasoning: {quote(given.reply.reasoning)}" if given.reply.reasoning else "an empty reply"
+    if given.expect.calls or given.request.tool_choice is ToolChoice.REQUIRED:
         return Finding(Reason.EMPTY_TOOL_CALLS, "a call", got)
     return Finding(
-        Reason.ANSWER_IN_REASONING if case.reply.reasoning else Reason.EMPTY_REPLY, "an answer", got
+        Reason.ANSWER_IN_REASONING if given.reply.reasoning else Reason.EMPTY_REPLY, "an answer", got
     )
 
 
-def _at_cap(case: Case) -> bool:
-    return 0 < case.cap <= (case.reply.usage.completion or 0)
+def _at_cap(given: CheckInput) -> bool:
+    return 0 < given.cap <= (given.reply.usage.completion or 0)
 
 
-def cap_is_honoured(case: Case) -> Iterator[Finding]:
-    if not case.cap or case.request.get("n", 1) != 1:
+def cap_is_honoured(given: CheckInput) -> Iterator[Finding]:
+    if not given.cap or not given.request.has_one_choice:
         return
-    counted = case.reply.usage.completion
-    produced = max(0 if _overcounted(case) else counted or 0, _fewest_tokens(case))
-    if produced > case.cap + CAP_SLACK:
-        yield Finding(Reason.TOKEN_CAP_IGNORED, f"at most {case.cap} tokens", f"{produced} or more")
-    elif case.cut and counted:
-        spent = counted + (0 if case.standard.usage_adds_up else case.reply.usage.reasoning or 0)
-        if spent < 0.8 * case.cap - CAP_SLACK:
-            yield Finding(Reason.CUT_BELOW_CAP, f"room for {case.cap} tokens", f"length after {spent}")
+    counted = given.reply.usage.completion
+    produced = max(0 if _overcounted(given) else counted or 0, _fewest_tokens(given))
+    if produced > given.cap + CAP_SLACK:
+        yield Finding(Reason.TOKEN_CAP_IGNORED, f"at most {given.cap} tokens", f"{produced} or more")
+    elif given.cut and counted:
+        spent = counted + (0 if given.rules.usage_adds_up else given.reply.usage.reasoning or 0)
+        if spent < 0.8 * given.cap - CAP_SLACK:
+            yield Finding(Reason.CUT_BELOW_CAP, f"room for {given.cap} tokens", f"length after {spent}")
 
 
-def _overcounted(case: Case) -> bool:
-    """The text stopped at the cap, and only the count ran past it."""
-    length = sum(map(len, case.texts.values()))
-    fits = 0 < length <= case.cap * CHARACTERS_PER_TOKEN_AT_MOST and case.request.get("n", 1) == 1
-    return case.cut and fits and (case.reply.usage.completion or 0) > case.cap + CAP_SLACK
+def _overcounted(given: CheckInput) -> bool:
+    """Whether the text stopped at the cap, and only the reported count ran past it."""
+    length = sum(map(len, given.texts.values()))
+    fits = 0 < length <= given.cap * CHARACTERS_PER_TOKEN_AT_MOST and given.request.has_one_choice
+    return given.cut and fits and (given.reply.usage.completion or 0) > given.cap + CAP_SLACK
 
 
-def format_is_honoured(case: Case) -> Iterator[Finding]:
-    if case.cut or case.reply.calls:
+def format_is_honoured(given: CheckInput) -> Iterator[Finding]:
+    if given.cut or given.reply.calls:
         return
-    match case.request.get("response_format"):
-        case {"type": "json_schema", "json_schema": {"schema": dict(wanted)} as details}:
-            wanted = {} if details.get("strict") is False else wanted
-        case {"type": "json_object"}:
+    match given.request.response_format:
+        case ResponseFormat(FormatKind.JSON_SCHEMA, schema=dict(wanted), strict=strict):
+            wanted = {} if strict is False else wanted
+        case ResponseFormat(FormatKind.JSON_OBJECT):
             wanted = {"type": "object"}
         case _:
             return
     try:
-        value = strict_json.parse(case.reply.content)
+        value = strict_json.parse(given.reply.content)
     except ValueError:
-        yield Finding(Reason.FORMAT_IGNORED, "bare JSON", quote(case.reply.content))
+        yield Finding(Reason.FORMAT_IGNORED, "bare JSON", quote(given.reply.content))
         return
     if error := schema.violation(wanted, value):
         yield Finding(Reason.FORMAT_IGNORED, f"{error.json_path} to meet {error.validator}", quote(value))
 
 
-def whole_prompt_was_read(case: Case) -> Iterator[Finding]:
-    counted = case.reply.usage.prompt
-    contents = [
-        message.get("content") for message in case.request.get("messages", ()) if isinstance(message, dict)
-    ]
+def whole_prompt_was_read(given: CheckInput) -> Iterator[Finding]:
+    counted = given.reply.usage.prompt
+    contents = [message.content for message in given.request.messages]
     words = sum(len(content.split()) for content in contents if isinstance(content, str))
     if counted and words > LONG_PROMPT_WORDS and counted < words * TOKENS_PER_WORD_AT_LEAST:
         yield Finding(
@@ -99,43 +98,43 @@ def whole_prompt_was_read(case: Case) -> Iterator[Finding]:
         )
 
 
-def usage_adds_up(case: Case) -> Iterator[Finding]:
-    usage = case.reply.usage
-    if not case.standard.usage_adds_up:
+def usage_adds_up(given: CheckInput) -> Iterator[Finding]:
+    usage = given.reply.usage
+    if not given.rules.usage_adds_up:
         return
     if usage.prompt is None or usage.completion is None:
         yield Finding(Reason.USAGE_MISSING, "prompt_tokens and completion_tokens", "no count")
         return
-    most = sum(len(text.encode()) for text in case.texts.values()) + MARKUP_TOKENS_AT_MOST
-    # With no reasoning in sight, some may have been generated and withheld.
-    all_in_sight = case.reply.reasoning and not case.cut and case.request.get("n", 1) == 1
+    most = sum(len(text.encode()) for text in given.texts.values()) + MARKUP_TOKENS_AT_MOST
+    # A reply without reasoning may have had some that the host withheld but counted.
+    all_text_visible = given.reply.reasoning and not given.cut and given.request.has_one_choice
     # Where the cap cuts the reasoning, some hosts count the marker that would have closed it.
-    slack = CAP_SLACK if case.cut else 0
+    slack = CAP_SLACK if given.cut else 0
     rules = {
         "a prompt of one token or more": usage.prompt > 0,
         "total = prompt + completion": usage.total in (None, usage.prompt + usage.completion),
         "reasoning within completion": (usage.reasoning or 0) <= usage.completion + slack,
         "cached within prompt": (usage.cached or 0) <= usage.prompt,
-        "a completion count that covers the text": usage.completion >= _fewest_tokens(case),
-        "a completion count that the text can explain": not all_in_sight or usage.completion <= most,
-        "a completion count within the cap that cut the text": not _overcounted(case),
+        "a completion count that covers the text": usage.completion >= _fewest_tokens(given),
+        "a completion count that the text can explain": not all_text_visible or usage.completion <= most,
+        "a completion count within the cap that cut the text": not _overcounted(given),
     }
     for rule, holds in rules.items():
         if not holds:
             yield Finding(Reason.USAGE_INCONSISTENT, rule, str(usage))
 
 
-def _fewest_tokens(case: Case) -> int:
-    return fewest_tokens(case.reply.content, case.reply.reasoning)
+def _fewest_tokens(given: CheckInput) -> int:
+    return fewest_tokens(given.reply.content, given.reply.reasoning)
 
 
-def stream_flag_is_honoured(case: Case) -> Iterator[Finding]:
-    if case.reply.streamed != bool(case.request.get("stream")):
-        wanted, got = ("one JSON body", "a stream") if case.reply.streamed else ("a stream", "one JSON body")
+def stream_flag_is_honoured(given: CheckInput) -> Iterator[Finding]:
+    if given.reply.streamed != bool(given.request.stream):
+        wanted, got = ("one JSON body", "a stream") if given.reply.streamed else ("a stream", "one JSON body")
         yield Finding(Reason.STREAM_FLAG_IGNORED, wanted, got)
 
 
-def pinned_provider_served(case: Case) -> Iterator[Finding]:
-    pinned, served = case.standard.provider, case.reply.provider
-    if pinned and served and not openrouter.is_same_provider(served, pinned, case.standard.provider_name):
+def pinned_provider_served(given: CheckInput) -> Iterator[Finding]:
+    pinned, served = given.rules.provider, given.reply.provider
+    if pinned and served and not openrouter.is_same_provider(served, pinned, given.rules.provider_name):
         yield Finding(Reason.WRONG_PROVIDER, pinned, quote(served))

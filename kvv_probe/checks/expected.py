@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from typing import Any
 
-from kvv_probe.checks.case import Case
 from kvv_probe.checks.expect import ExpectedCall
 from kvv_probe.checks.finding import Finding, quote
+from kvv_probe.checks.inputs import CheckInput
 from kvv_probe.vocabulary import Json, Reason
 from kvv_probe.wire import strict_json
 from kvv_probe.wire.request import CAP_SLACK
@@ -15,13 +15,13 @@ from kvv_probe.wire.request import CAP_SLACK
 _WRAPPING = " \t\r\n\"'`*.。“”"
 
 
-def calls(case: Case) -> Iterator[Finding]:
-    wanted, names = case.expect.calls, [call.name for call in case.reply.calls]
+def calls(given: CheckInput) -> Iterator[Finding]:
+    wanted, names = given.expect.calls, [call.name for call in given.reply.calls]
     if wanted is None:
         return
     wanted_names = [call.name for call in wanted]
     if len(names) < len(wanted):
-        content = case.reply.content
+        content = given.reply.content
         written_out = not names and "{" in content and wanted[0].name in content
         reason = Reason.CALL_IN_CONTENT if written_out else Reason.MISSING_CALL
         yield Finding(reason, f"calls to {quote(wanted_names)}", quote(names or content))
@@ -31,19 +31,21 @@ def calls(case: Case) -> Iterator[Finding]:
         )
     elif sorted(names) != sorted(wanted_names):
         yield Finding(Reason.WRONG_TOOL, f"calls to {quote(wanted_names)}", quote(names))
-    elif wrong := list(_argument_findings(case, wanted)):
+    elif wrong := list(_argument_findings(given, wanted)):
         yield from wrong
-    elif case.expect.in_order:
-        made = list(zip(names, case.arguments, strict=True))
+    elif given.expect.in_order:
+        made = list(zip(names, given.arguments, strict=True))
         for call, (name, sent) in zip(wanted, made, strict=True):
             if name != call.name or _argument_finding(call, sent or {}):
                 yield Finding(Reason.WRONG_TOOL, "the calls in the order asked", quote(made))
                 break
 
 
-def _argument_findings(case: Case, wanted: Sequence[ExpectedCall]) -> Iterator[Finding]:
+def _argument_findings(given: CheckInput, wanted: Sequence[ExpectedCall]) -> Iterator[Finding]:
     """Pairs each expected call with one that was made, in any order."""
-    unmatched = [(call.name, sent or {}) for call, sent in zip(case.reply.calls, case.arguments, strict=True)]
+    unmatched = [
+        (call.name, sent or {}) for call, sent in zip(given.reply.calls, given.arguments, strict=True)
+    ]
     # Calls with dictated arguments choose first, so that a laxer one cannot take their match.
     for call in sorted(wanted, key=lambda call: call.arguments is None):
         candidates = [made for made in unmatched if made[0] == call.name]
@@ -67,13 +69,13 @@ def _argument_finding(call: ExpectedCall, sent: Json) -> Finding | None:
     return None
 
 
-def whole_integers(case: Case) -> Iterator[Finding]:
+def whole_integers(given: CheckInput) -> Iterator[Finding]:
     """JSON Schema takes 5.0 for an integer, but typed clients do not, and a dictated 5 has no `.0`."""
-    if not any(call.arguments for call in case.expect.calls or ()):
+    if not any(call.arguments for call in given.expect.calls or ()):
         return
-    for call, sent in zip(case.reply.calls, case.arguments, strict=True):
+    for call, sent in zip(given.reply.calls, given.arguments, strict=True):
         for key, value in (sent or {}).items():
-            if isinstance(value, float) and _takes_integer(case.tools.get(call.name), key):
+            if isinstance(value, float) and _takes_integer(given.tools.get(call.name), key):
                 yield Finding(Reason.WRONG_ARGUMENT_TYPE, f"an integer at {quote(key)}", quote(value))
 
 
@@ -85,7 +87,7 @@ def _takes_integer(schema: Any, key: str) -> bool:
 
 
 def first_difference(wanted: Any, got: Any, path: str = "$") -> tuple[str, Any, Any] | None:
-    """Where two JSON values part. 1 equals 1.0, but not `true`."""
+    """Where two JSON values first differ. 1 equals 1.0, but not `true`."""
     if isinstance(wanted, dict) and isinstance(got, dict) and wanted.keys() == got.keys():
         parts = (first_difference(wanted[key], got[key], f"{path}.{key}") for key in wanted)
     elif isinstance(wanted, list) and isinstance(got, list) and len(wanted) == len(got):
@@ -105,14 +107,14 @@ def _mismatch(reason: Reason, wanted: Any, got: Any, label: str = "") -> Finding
     return Finding(reason, label + quote(wanted, parted), quote(got, parted))
 
 
-def text(case: Case) -> Iterator[Finding]:
-    expect, content = case.expect, case.reply.content.strip()
+def text(given: CheckInput) -> Iterator[Finding]:
+    expect, content = given.expect, given.reply.content.strip()
     exact_miss = expect.exact_text is not None and content != expect.exact_text.strip()
     if exact_miss or (expect.text is not None and _loosely(content) != _loosely(expect.text)):
         wanted = (expect.exact_text if exact_miss else expect.text) or ""
         # Reasoning can leak with no tag at all: then the right answer trails other text.
         trails = _loosely(content).endswith(_loosely(wanted)) and len(content) > len(wanted) + 20
-        leaked = trails and case.reply.reasoning.strip() in content
+        leaked = trails and given.reply.reasoning.strip() in content
         yield _mismatch(Reason.REASONING_IN_CONTENT if leaked else Reason.WRONG_ANSWER, wanted, content)
     rest = content.casefold()
     for part in expect.contains:
@@ -129,52 +131,52 @@ def _loosely(answer: str) -> str:
     return answer.strip(_WRAPPING).casefold()
 
 
-def json_value(case: Case) -> Iterator[Finding]:
-    if (wanted := case.expect.json_value) is None:
+def json_value(given: CheckInput) -> Iterator[Finding]:
+    if (wanted := given.expect.json_value) is None:
         return
     try:
-        got = strict_json.parse(case.reply.content)
+        got = strict_json.parse(given.reply.content)
     except ValueError:
-        got = case.reply.content
+        got = given.reply.content
     if difference := first_difference(wanted, got):
         path, wanted, got = difference
         yield _mismatch(Reason.WRONG_ANSWER, wanted, got, f"{path} = ")
 
 
-def reasoning(case: Case) -> Iterator[Finding]:
-    thought = case.reply.reasoning.strip()
-    if case.expect.reasoning is True and not thought:
-        yield Finding(Reason.REASONING_MISSING, "reasoning", f"only {quote(case.reply.content)}")
-    elif case.expect.reasoning is False and thought:
+def reasoning(given: CheckInput) -> Iterator[Finding]:
+    thought = given.reply.reasoning.strip()
+    if given.expect.reasoning is True and not thought:
+        yield Finding(Reason.REASONING_MISSING, "reasoning", f"only {quote(given.reply.content)}")
+    elif given.expect.reasoning is False and thought:
         yield Finding(Reason.THINKING_IGNORED, "no reasoning", quote(thought))
 
 
-def cut_short(case: Case) -> Iterator[Finding]:
-    if case.expect.cut_short and not case.cut:
-        used = case.reply.usage.completion
-        had_room = used and used < case.cap - min(CAP_SLACK, case.cap // 4)
+def cut_short(given: CheckInput) -> Iterator[Finding]:
+    if given.expect.cut_short and not given.cut:
+        used = given.reply.usage.completion
+        had_room = used and used < given.cap - min(CAP_SLACK, given.cap // 4)
         yield Finding(
             Reason.MODEL_SLIP if had_room else Reason.TRUNCATION_HIDDEN,
-            f"finish_reason length at {case.cap} tokens",
-            f"{case.reply.finish_reason} after {used} tokens",
+            f"finish_reason length at {given.cap} tokens",
+            f"{given.reply.finish_reason} after {used} tokens",
         )
 
 
-def varies(case: Case) -> Iterator[Finding]:
-    if case.expect.varies:
-        replies = [reply for reply in (*case.earlier, case.reply) if reply]
+def varies(given: CheckInput) -> Iterator[Finding]:
+    if given.expect.varies:
+        replies = [reply for reply in (*given.earlier, given.reply) if reply]
         if len({reply.content or reply.reasoning for reply in replies}) == 1:
-            got = f"{quote(case.reply.content or case.reply.reasoning)} {len(replies)} times"
+            got = f"{quote(given.reply.content or given.reply.reasoning)} {len(replies)} times"
             yield Finding(Reason.SAMPLING_COLLAPSED, "different answers", got)
 
 
-def cache_hit(case: Case) -> Iterator[Finding]:
-    if case.expect.cache_hit and not case.reply.usage.cached:
-        yield Finding(Reason.CACHE_MISSED, "cached prompt tokens", f"none of {case.reply.usage.prompt}")
+def cache_hit(given: CheckInput) -> Iterator[Finding]:
+    if given.expect.cache_hit and not given.reply.usage.cached:
+        yield Finding(Reason.CACHE_MISSED, "cached prompt tokens", f"none of {given.reply.usage.prompt}")
 
 
-def context_tokens(case: Case) -> Iterator[Finding]:
-    wanted, served = case.expect.context_tokens, case.served_context
+def context_tokens(given: CheckInput) -> Iterator[Finding]:
+    wanted, served = given.expect.context_tokens, given.served_context
     if wanted and served and served < wanted:
         yield Finding(
             Reason.CONTEXT_TOO_SHORT,
@@ -183,20 +185,20 @@ def context_tokens(case: Case) -> Iterator[Finding]:
         )
 
 
-def prompt_tokens(case: Case) -> Iterator[Finding]:
-    wanted = case.expect.prompt_tokens
-    if not wanted or (wanted.if_reasoning_in and case.reply.reasoning_field not in wanted.if_reasoning_in):
+def prompt_tokens(given: CheckInput) -> Iterator[Finding]:
+    wanted = given.expect.prompt_tokens
+    if not wanted or (wanted.if_reasoning_in and given.reply.reasoning_field not in wanted.if_reasoning_in):
         return
-    if (counted := case.reply.usage.prompt) is None:
+    if (counted := given.reply.usage.prompt) is None:
         yield Finding(Reason.USAGE_MISSING, "prompt_tokens", "no count")
         return
-    tolerance = case.standard.token_tolerance
+    tolerance = given.rules.token_tolerance
     if wanted.count is not None and not 0 <= counted - wanted.count <= tolerance:
         band = f"{wanted.count} to {wanted.count + tolerance}" if tolerance else wanted.count
         yield Finding(
             Reason.PROMPT_TOKENS_WRONG, f"{band} prompt tokens", f"{counted} ({counted - wanted.count:+})"
         )
-    other = case.earlier[wanted.over_step - 1] if wanted.over_step else None
+    other = given.earlier[wanted.over_step - 1] if wanted.over_step else None
     if other and other.usage.prompt is not None:
         rise, low, high = counted - other.usage.prompt, wanted.by_at_least, wanted.by_at_most
         bounds = (

@@ -4,12 +4,18 @@ The tables go from cause to symptom, because the first finding names the result:
 text is also a missing call, and the former is what the reader needs.
 """
 
+import hashlib
+import sys
 from dataclasses import dataclass
 
 from kvv_probe.checks import calls, envelope, expected, text
-from kvv_probe.checks.case import Case, Check
 from kvv_probe.checks.finding import Finding
+from kvv_probe.checks.inputs import Check, CheckInput, ReplyRules
 from kvv_probe.vocabulary import Reason
+
+# Raise it when a check comes to fail replies that it used to pass. Every probe then learns its baseline anew,
+# where otherwise the upgrade would page as a regression of the endpoint.
+CHECKS_VERSION = 1
 
 FREE_CHECKS: tuple[Check, ...] = (
     envelope.wire_defects,
@@ -50,26 +56,34 @@ BOOKKEEPING_CHECKS: tuple[Check, ...] = (
 
 @dataclass(frozen=True, slots=True)
 class Judgement:
-    free: tuple[Finding, ...] = ()
-    expected: tuple[Finding, ...] = ()
+    generic_failures: tuple[Finding, ...] = ()  # Of the checks that every reply gets.
+    unmet: tuple[Finding, ...] = ()  # Of the probe's own expectations.
     bookkeeping: tuple[Finding, ...] = ()
-    blind: Finding | None = None  # Why the answer itself could not be judged.
+    inconclusive: Finding | None = None  # Why the answer itself could not be judged.
 
     @property
     def failures(self) -> tuple[Finding, ...]:
-        return self.free + self.expected
+        return self.generic_failures + self.unmet
 
 
-def judge(case: Case) -> Judgement:
-    blind = None
-    if case.cut and case.expect.needs_answer:
-        blind = Finding(
-            Reason.REASONING_USED_CAP, f"an answer within {case.cap} tokens", "finish_reason length"
+def judge(given: CheckInput) -> Judgement:
+    inconclusive = None
+    if given.cut and given.expect.needs_answer:
+        inconclusive = Finding(
+            Reason.REASONING_USED_CAP, f"an answer within {given.cap} tokens", "finish_reason length"
         )
-    no_answer = blind or case.stopped_in_reasoning
-    unmet = _run(OTHER_EXPECTATIONS if no_answer else ANSWER_CHECKS + OTHER_EXPECTATIONS, case)
-    return Judgement(_run(FREE_CHECKS, case), unmet, _run(BOOKKEEPING_CHECKS, case), blind)
+    no_answer = inconclusive or given.stopped_in_reasoning
+    unmet = _run(OTHER_EXPECTATIONS if no_answer else ANSWER_CHECKS + OTHER_EXPECTATIONS, given)
+    return Judgement(_run(FREE_CHECKS, given), unmet, _run(BOOKKEEPING_CHECKS, given), inconclusive)
 
 
-def _run(checks: tuple[Check, ...], case: Case) -> tuple[Finding, ...]:
-    return tuple(finding for check in checks for finding in check(case))
+def judging_digest(rules: ReplyRules, *, stops: bool, counts: bool) -> str:
+    """Changes when the same reply could get another verdict. Two rules bear only on some probes."""
+    markup = rules.markup
+    limits = (rules.usage_adds_up, stops and rules.stop_spares_reasoning, counts and rules.token_tolerance)
+    described = repr((markup.calls, markup.reasoning, markup.other, limits))
+    return sys.intern(f"{CHECKS_VERSION}:{hashlib.sha256(described.encode()).hexdigest()[:8]}")
+
+
+def _run(checks: tuple[Check, ...], given: CheckInput) -> tuple[Finding, ...]:
+    return tuple(finding for check in checks for finding in check(given))

@@ -83,7 +83,7 @@ def _without_dialects(schema: Any) -> Any:
 
 @contextmanager
 def _on_the_clock() -> Iterator[None]:
-    """Garbage collection waits: in a large daemon, one pass takes longer than the whole limit."""
+    """Runs under the time limit, with garbage collection paused: one pass can outlast the whole limit."""
     with _collector_switch:
         gc.disable()
         try:
@@ -100,7 +100,7 @@ def _time_left() -> float:
 
 
 def _matches(pattern: str, text: str) -> bool:
-    # This timeout counts every thread's CPU time, so the others are kept waiting.
+    # The timeout counts every thread's CPU time, so the GIL is held to keep other threads out.
     return regex.search(pattern, text, timeout=_time_left(), concurrent=False) is not None
 
 

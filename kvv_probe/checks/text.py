@@ -4,8 +4,8 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
-from kvv_probe.checks.case import Case
 from kvv_probe.checks.finding import Finding, quote
+from kvv_probe.checks.inputs import CheckInput
 from kvv_probe.vocabulary import Reason
 
 HALF_MARKER_LENGTH = 24
@@ -21,61 +21,61 @@ _STUCK_CHARACTER = re.compile(r"([^\s\d\-=_*#.─])\1{39}|\A([!?\ufffd\x00])\2{5
 _BLANKS = re.compile(rf"\s{{{BLANK_RUN}}}")
 
 
-def leaked_markup(case: Case) -> Iterator[Finding]:
-    markup = case.standard.markup
+def leaked_markup(given: CheckInput) -> Iterator[Finding]:
+    markup = given.rules.markup
     leaks = (
         (Reason.CALL_IN_CONTENT, markup.calls, "content"),
         (Reason.CALL_IN_REASONING, markup.calls, "reasoning"),
         (Reason.REASONING_IN_CONTENT, markup.reasoning, "content"),
         # The parser missed the end of the reasoning, and took the answer for more of it.
-        (Reason.ANSWER_IN_REASONING, () if case.reply.content.strip() else markup.reasoning, "reasoning"),
+        (Reason.ANSWER_IN_REASONING, () if given.reply.content.strip() else markup.reasoning, "reasoning"),
         *(
             (Reason.LEAKED_CONTROL_TOKEN, markup.calls + markup.reasoning + markup.other, part)
-            for part in case.texts
+            for part in given.texts
         ),
     )
     for reason, markers, part in leaks:
-        text = _before_the_cut(case, part) if case.cut else case.texts[part]
+        text = _before_the_cut(given, part) if given.cut else given.texts[part]
         for marker in markers if text else ():
-            if marker in text and not case.was_sent(marker):
+            if marker in text and not given.was_sent(marker):
                 yield Finding(reason, f"no {marker} in the {part}", quote(text, around=text.index(marker)))
                 return
 
 
-def _before_the_cut(case: Case, part: str) -> str:
+def _before_the_cut(given: CheckInput, part: str) -> str:
     """A reply that the cap cut short may end in half a marker, or in a call too unfinished to parse."""
-    text = case.texts[part]
-    calls = case.standard.markup.calls if part == "content" and case.expect.cut_short else ()
+    text = given.texts[part]
+    calls = given.rules.markup.calls if part == "content" and given.expect.cut_short else ()
     starts = [text.index(marker) for marker in calls if marker in text]
     return text[: max(0, min(starts, default=len(text)) - HALF_MARKER_LENGTH)]
 
 
-def copied_into_content(case: Case) -> Iterator[Finding]:
-    """A parser that fills its own field can still leave the text behind, with the markup taken out."""
-    reply, thought = case.reply, case.reply.reasoning.strip()
+def copied_into_content(given: CheckInput) -> Iterator[Finding]:
+    """A parser can fill the reasoning field and still leave the same text in the content, untagged."""
+    reply, thought = given.reply, given.reply.reasoning.strip()
     for call in reply.calls:
         copy = re.search(
             rf'"name"\s*:\s*"{re.escape(call.name)}"\s*,\s*"(arguments|parameters)"', reply.content
         )
-        if copy and not case.was_sent(copy[0]):
+        if copy and not given.was_sent(copy[0]):
             yield Finding(Reason.CALL_IN_CONTENT, "no copy of the call", quote(reply.content, copy.start()))
             break
     if reply.calls and len(thought) >= COPIED_REASONING_LENGTH and thought in reply.content:
         yield Finding(Reason.REASONING_IN_CONTENT, "no copy of the reasoning", quote(reply.content))
 
 
-def degenerate_text(case: Case) -> Iterator[Finding]:
-    for part, whole in case.texts.items():
+def degenerate_text(given: CheckInput) -> Iterator[Finding]:
+    for part, whole in given.texts.items():
         text = whole[-20_000:]
-        if (blanks := _BLANKS.search(text)) and not case.was_sent(blanks[0]):
+        if (blanks := _BLANKS.search(text)) and not given.was_sent(blanks[0]):
             yield Finding(
                 Reason.ENDLESS_WHITESPACE,
                 f"the {part} to end",
                 f"{quote(text.strip())}, with a run of blanks",
             )
-        elif (stuck := _stuck_on(text)) and not case.was_sent(stuck):
+        elif (stuck := _stuck_on(text)) and not given.was_sent(stuck):
             yield Finding(Reason.DEGENERATE_OUTPUT, f"sensible {part}", f"a loop: {quote(stuck)}")
-        elif not text.isascii() and len(_unprompted_scripts(case, text)) >= NOISE_SCRIPTS:
+        elif not text.isascii() and len(_unprompted_scripts(given, text)) >= NOISE_SCRIPTS:
             yield Finding(Reason.DEGENERATE_OUTPUT, f"sensible {part}", f"mixed scripts: {quote(text)}")
 
 
@@ -89,7 +89,7 @@ def _stuck_on(text: str) -> str | None:
     return None
 
 
-def _unprompted_scripts(case: Case, text: str) -> set[str]:
+def _unprompted_scripts(given: CheckInput, text: str) -> set[str]:
     letters = [char for char in set(text[-1000:]) if not char.isascii() and char.isalpha()]
-    scripts = {unicodedata.name(char, "").partition(" ")[0] for char in letters if not case.was_sent(char)}
+    scripts = {unicodedata.name(char, "").partition(" ")[0] for char in letters if not given.was_sent(char)}
     return scripts - {"LATIN", "MATHEMATICAL", "MODIFIER", "DOUBLE-STRUCK"}

@@ -4,12 +4,12 @@ from pathlib import Path
 import click
 
 from kvv_probe.cli.common import config_option, console
-from kvv_probe.cli.stored import stored_endpoints
 from kvv_probe.config.settings import load_settings
 from kvv_probe.errors import InputError
 from kvv_probe.store import requests
 from kvv_probe.store.database import opened
-from kvv_probe.store.store import is_in_use
+from kvv_probe.store.lock import is_in_use
+from kvv_probe.views.stored import stored_endpoints
 
 WAIT_SECONDS = 10
 
@@ -23,7 +23,7 @@ WAIT_SECONDS = 10
 def command(config: Path | None, name: str | None, endpoint: str | None) -> None:
     """Adopt an endpoint's present behaviour as its baseline.
 
-    Its incidents are resolved, and it is learned anew by a sweep.
+    Its incidents are resolved, and it warms up again to learn new baselines.
     """
     settings = load_settings(config)
     if not (name or endpoint) and len(settings.endpoints) > 1:

@@ -3,11 +3,11 @@ from pathlib import Path
 import click
 
 from kvv_probe.cli.common import config_option
-from kvv_probe.cli.stored import stored_endpoints
 from kvv_probe.config.settings import load_settings
 from kvv_probe.errors import InputError
 from kvv_probe.store import pinned
 from kvv_probe.store.database import opened
+from kvv_probe.views.stored import stored_endpoints
 
 
 @click.group()

@@ -7,17 +7,18 @@ import click
 from click.core import ParameterSource
 
 from kvv_probe.benchmarks.external import read_results
+from kvv_probe.benchmarks.workflow import BenchOptions, run_benchmark
 from kvv_probe.catalog.catalog import load_catalog
 from kvv_probe.catalog.target import Target, resolve_targets
-from kvv_probe.cli.bench_run import Options, run_benchmark
-from kvv_probe.cli.bench_summary import show_problems, show_score
+from kvv_probe.cli.bench_summary import DISPLAY, show_ending, show_problems, show_score
 from kvv_probe.cli.common import PATH, config_option
 from kvv_probe.config.benchmarks import DATA_SETS, EXTERNAL, BenchmarkName
-from kvv_probe.config.endpoint import EVERY_PROVIDER
 from kvv_probe.config.files import suggest
 from kvv_probe.config.settings import Settings, load_settings
 from kvv_probe.errors import InputError
 from kvv_probe.store import database, scores
+
+ITEMS_LEFT = 3
 
 
 @click.command(context_settings={"show_default": True})
@@ -54,12 +55,12 @@ def command(
     """
     if name not in list(BenchmarkName):
         raise InputError(f"no benchmark is named {name!r}; {suggest(name, list(BenchmarkName))}")
-    benchmark, options = BenchmarkName(name), Options(**chosen)
+    benchmark, options = BenchmarkName(name), BenchOptions(**chosen)
     _check_usage(benchmark, options, results)
     settings = load_settings(config)
     target = _target(settings, endpoint, max_tokens)
     if not results:
-        raise SystemExit(asyncio.run(run_benchmark(benchmark, target, settings.state_dir, options)))
+        raise SystemExit(_run(benchmark, target, settings.state_dir, options))
     score, notes = read_results(benchmark, results)
     show_problems(notes)
     if not options.dry_run:
@@ -68,7 +69,21 @@ def command(
     show_score(benchmark, target, score)
 
 
-def _check_usage(benchmark: BenchmarkName, options: Options, results: Path | None) -> None:
+def _run(benchmark: BenchmarkName, target: Target, state_dir: Path, options: BenchOptions) -> int:
+    """Returns the exit code."""
+    database.connect(state_dir).close()  # Better to learn of a bad state_dir before spending.
+    run, score = asyncio.run(run_benchmark(benchmark, target, state_dir, options, DISPLAY))
+    if options.dry_run:
+        return 0
+    if score:
+        with database.opened(state_dir) as db:
+            scores.record_score(db, target.name, benchmark, score)
+        show_score(benchmark, target, score)
+    show_ending(run)
+    return ITEMS_LEFT if run.waiting else 0
+
+
+def _check_usage(benchmark: BenchmarkName, options: BenchOptions, results: Path | None) -> None:
     if benchmark in EXTERNAL and not results:
         raise InputError(f"{benchmark} needs containers, so run it elsewhere and pass --import PATH")
     if results and benchmark not in EXTERNAL:
@@ -86,7 +101,7 @@ def _target(settings: Settings, name: str | None, max_tokens: int | None) -> Tar
     if not name and len(targets) > 1:
         raise InputError(f"pass --endpoint NAME; choose from {', '.join(list(targets)[:30])}")
     target = targets[settings.endpoint(name).name if name else next(iter(targets))]
-    if target.endpoint.provider == EVERY_PROVIDER:
+    if target.endpoint.is_group:
         raise InputError(f"{target.name} stands for many providers; add an endpoint that is pinned to one")
     if not max_tokens:
         return target

@@ -1,14 +1,19 @@
 """What `bench` prints."""
 
+import signal
+import sys
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from kvv_probe.benchmarks.run import Run
+import click
+
+from kvv_probe.benchmarks.run import BenchmarkRun
 from kvv_probe.benchmarks.score import MIN_ITEMS_TO_PLACE, Score, band, published_scores
+from kvv_probe.benchmarks.workflow import BenchDisplay
 from kvv_probe.catalog.target import Target
-from kvv_probe.cli.common import say, warn
-from kvv_probe.cli.spending import describe_estimate
+from kvv_probe.cli.common import errors, say, warn
+from kvv_probe.cli.spending import describe_estimate, run_with_progress
 from kvv_probe.config.benchmarks import GENERATED
 from kvv_probe.runner.sweep import Sweep
 from kvv_probe.vocabulary import Verdict
@@ -23,15 +28,15 @@ def show_problems(problems: Sequence[str]) -> None:
         warn(f"and {len(rest)} more")
 
 
-def show_estimate(run: Run) -> None:
-    examiner, cost, total = run.examiner, run.estimate(), run.items * run.epochs
-    say(f"{examiner.name} on {examiner.target.name}: {cost.requests:,} of {total:,} answers still to get.")
+def show_estimate(run: BenchmarkRun) -> None:
+    evaluator, cost, total = run.evaluator, run.estimate(), run.items * run.epochs
+    say(f"{evaluator.name} on {evaluator.target.name}: {cost.requests:,} of {total:,} answers still to get.")
     if not cost.requests:
         say("This run is finished; --restart makes a new one.")
         return
-    at_cap = replace(cost, completion_tokens=cost.requests * examiner.max_tokens)
-    judge = "; the judge's come on top" if examiner.send_to_judge else ""
-    say(f"Estimate: {describe_estimate(cost, at_cap, examiner.target.endpoint.prices)}{judge}.")
+    at_cap = replace(cost, completion_tokens=cost.requests * evaluator.max_tokens)
+    judge = "; the judge's come on top" if evaluator.send_to_judge else ""
+    say(f"Estimate: {describe_estimate(cost, at_cap, evaluator.target.endpoint.prices)}{judge}.")
 
 
 def show_preflight(sweep: Sweep) -> None:
@@ -40,6 +45,13 @@ def show_preflight(sweep: Sweep) -> None:
         counts = ", ".join(f"{count} {reason}" for reason, count in reasons.most_common())
         advice = "The score may show that rather than the model; `kvv-probe check` says more"
         warn(f"pre-flight is failing: {reasons.total()} of {len(tried)} probes ({counts}). {advice}")
+
+
+def confirm() -> None:
+    if sys.stdin.isatty():
+        # asyncio's handler would not end the prompt.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        click.confirm("Go on?", default=True, abort=True, err=True)
 
 
 def show_score(benchmark: str, target: Target, score: Score) -> None:
@@ -60,8 +72,14 @@ def show_score(benchmark: str, target: Target, score: Score) -> None:
         say("These items are kvv-probe's own, so no published score compares.")
 
 
-def show_unfinished(run: Run) -> None:
+def show_ending(run: BenchmarkRun) -> None:
     if left := len(run.waiting):
         if run.failures:
             warn(f"{len(run.failures)} got no reply; the last: {run.failures[-1]}")
         warn(f"{left:,} answers are left, and in no score; run again to resume, without --restart")
+    say(f"Answers are in {run.log.path}")
+
+
+DISPLAY = BenchDisplay(
+    errors.status, show_problems, show_estimate, show_preflight, confirm, run_with_progress
+)

@@ -11,19 +11,18 @@ from kvv_probe.catalog.catalog import Catalog, load_catalog
 from kvv_probe.catalog.clients import Clients
 from kvv_probe.catalog.lookup import model_entry, served_context
 from kvv_probe.catalog.probe import Probe, matches
-from kvv_probe.catalog.providers import expand_providers
 from kvv_probe.catalog.stack import recognised_stack
 from kvv_probe.catalog.target import Selection, Target, resolve_targets
 from kvv_probe.cli import check_reports, check_summary
 from kvv_probe.cli.common import PATH, config_option
 from kvv_probe.cli.signals import until_interrupted
-from kvv_probe.config.endpoint import EVERY_PROVIDER
 from kvv_probe.config.files import suggest
 from kvv_probe.config.settings import load_settings
+from kvv_probe.discovery.sources import Discovery
 from kvv_probe.errors import InputError
 from kvv_probe.runner.sweep import Sweep
 from kvv_probe.telemetry.logs import configure_logs
-from kvv_probe.vocabulary import Verdict
+from kvv_probe.vocabulary import Reason, Verdict
 from kvv_probe.wire.client import Client, open_session
 
 EXIT_CODES = {Verdict.PASS: 0, Verdict.FAIL: 1, Verdict.INCONCLUSIVE: 3}
@@ -71,11 +70,12 @@ def command(
     async def check() -> tuple[list[Sweep], dict[str, Diagnosis]]:
         async with open_session() as session:
             clients = Clients(session)
-            expanded = _named(await expand_providers(targets, clients), names)
+            discovery = Discovery(clients)
+            expanded = _named([*await discovery.targets(targets), *discovery.unlisted], names)
             if kvv_file:
                 check_reports.check_fits_kvv_report(expanded)
             check_summary.show_estimate(expanded)
-            sweeps = await _sweep(expanded, clients, concurrency, verbose)
+            sweeps = await _sweep(expanded, discovery.unlisted, clients, concurrency, verbose)
             found = await asyncio.gather(*(_diagnose(sweep, clients.of(sweep.target)) for sweep in sweeps))
             return sweeps, {sweep.target.name: each for sweep, each in zip(sweeps, found, strict=True)}
 
@@ -88,11 +88,10 @@ def command(
 
 
 def _named(targets: list[Target], names: Sequence[str]) -> list[Target]:
-    """An entry for every provider goes by its own name, and by `ENTRY/SLUG` for one of them."""
+    """A group is selected by its own name, and each of its members by `ENTRY/MEMBER`."""
 
     def is_meant(target: Target, name: str) -> bool:
-        unexpanded = target.endpoint.provider == EVERY_PROVIDER and name.startswith(f"{target.name}/")
-        return unexpanded or name in (target.name, target.budget_owner)
+        return name == target.group or target.endpoint.covers(name)
 
     for name in names:
         if not any(is_meant(target, name) for target in targets):
@@ -128,12 +127,17 @@ def _everything(selection: Selection) -> list[Probe]:
     return [*selection.probes, *(probe for probe, _ in selection.skipped)]
 
 
-async def _sweep(targets: list[Target], clients: Clients, concurrency: int, verbose: bool) -> list[Sweep]:
+async def _sweep(
+    targets: list[Target], unlisted: list[Target], clients: Clients, concurrency: int, verbose: bool
+) -> list[Sweep]:
     with check_summary.showing_progress(targets, verbose=verbose) as on_result:
         sweeps = [
             Sweep(target, client.chat, on_result, partial(served_context, client))
             for target, client in zip(targets, map(clients.of, targets), strict=True)
         ]
+        for sweep in sweeps:
+            if sweep.target in unlisted:
+                sweep.give_up(Reason.NOT_FOUND, "the gateway did not list this model's providers")
         await until_interrupted(asyncio.gather(*(sweep.run(concurrency) for sweep in sweeps)))
     return sweeps
 

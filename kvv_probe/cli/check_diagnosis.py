@@ -69,7 +69,7 @@ def _show_fault(fault: Fault, *, in_full: bool) -> None:
 
 
 def known_defects(results: Sequence[Result]) -> list[Json]:
-    """Each defect whose probes were judged, with those that showed it. None did if it has been repaired."""
+    """Each known defect whose probes were judged, with the probes that showed it: none, if it is fixed."""
     judged = defaultdict(list)
     for result in results:
         for key in result.probe.defects if result.exchanges else ():

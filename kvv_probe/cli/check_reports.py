@@ -127,7 +127,7 @@ def _json_result(target: Target, result: Result) -> Json:
         "findings": [asdict(finding) for finding in result.findings],
     }
     evidence = [
-        {"request": each.request, "status": each.status, "raw": each.raw, "ids": dict(each.request_ids)}
+        {"request": each.body, "status": each.status, "raw": each.raw, "ids": dict(each.request_ids)}
         for each in result.exchanges
     ]
     return row if result.verdict is Verdict.PASS else row | {"exchanges": evidence}

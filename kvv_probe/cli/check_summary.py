@@ -44,7 +44,7 @@ def show_estimate(targets: Sequence[Target]) -> None:
 def showing_progress(
     targets: Sequence[Target], *, verbose: bool
 ) -> Iterator[Callable[[Target, Result], None]]:
-    """Yields what to call with each result. A CI log, which can hold no bar, gets a line now and then."""
+    """Yields a callback for each result. A CI log cannot show a bar, so it gets a line now and then."""
     columns = (
         TextColumn("{task.description}", markup=False),
         BarColumn(),
@@ -100,7 +100,7 @@ def _show_exchanges(target: Target, result: Result) -> None:
 
 def _show_exchange(title: str, exchange: Exchange) -> None:
     say(f"> {title}", "cyan")
-    say(json.dumps(redact(exchange.request), ensure_ascii=False, indent=2))
+    say(json.dumps(redact(exchange.body), ensure_ascii=False, indent=2))
     status = f"HTTP {exchange.status}" if exchange.status else exchange.detail
     ids = "".join(f", {name} {value}" for name, value in exchange.request_ids)
     say(f"< {status}, {exchange.seconds:.2f} s{ids}", "cyan")

@@ -10,7 +10,7 @@ from rich.console import Console
 from kvv_probe.config.secrets import redact
 from kvv_probe.errors import InputError
 
-# Whoever opens the path says what is wrong with it, in our words.
+# click does not check the path: the code that opens it gives a better error.
 PATH = click.Path(path_type=Path, readable=False)
 
 config_option = click.option(
@@ -29,7 +29,7 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 
 
 def check_writable(option: str, path: Path) -> None:
-    """Finds out now, while nothing is spent, and leaves any file that is there as it is."""
+    """Fails before any tokens are spent, and leaves an existing file untouched."""
     try:
         existed = path.exists()
         path.open("a").close()

@@ -110,9 +110,9 @@ def _config(urls: dict[str, str], pager: str, site: str) -> Json:
 
 
 async def _simulate_benchmark_runs(fleet: Fleet) -> None:
-    """So that dashboards have a published band to draw, each host solves DeepSWE by a throw of the dice."""
-    for name, watcher in fleet.services.watchers.items():
-        rate = watcher.target.profile.published["deepswe"].by_provider["Moonshot"]
+    """Records a random DeepSWE score for each host, so that dashboards have a published band to draw."""
+    for name, worker in fleet.workers.items():
+        rate = worker.target.profile.published["deepswe"].by_provider["Moonshot"]
         marks = [
             Marked(str(task), Mark(random.random() < rate), time.time()) for task in range(DEEPSWE_TASKS)
         ]
@@ -122,11 +122,12 @@ async def _simulate_benchmark_runs(fleet: Fleet) -> None:
 
 
 async def _tell_story(fleet: Fleet, victim: Simulator, pages: asyncio.Queue[Json]) -> None:
-    watchers = fleet.services.watchers.values()
+    workers = fleet.workers.values()
     _narrate(
         "Three simulated hosts serve Kimi K3, and a minute passes in a tenth of a second. Learning baselines…"
     )
-    await asyncio.gather(*(watcher.until_armed() for watcher in watchers))
+    while not all(worker.drift.state.armed for worker in workers):  # noqa: ASYNC110
+        await asyncio.sleep(0.05)
     await asyncio.sleep(SCENE_SECONDS)
     console.print(status_table(await fleet.status()))
     _narrate(

@@ -23,7 +23,7 @@ from kvv_probe.onboarding.config_text import (
     short_context_note,
     think_mode_note,
 )
-from kvv_probe.onboarding.discover import Discovery, NoAnswerError, discover
+from kvv_probe.onboarding.discover import Findings, NoAnswerError, discover
 from kvv_probe.telemetry.logs import configure_logs
 from kvv_probe.vocabulary import CauseName, Json
 from kvv_probe.wire.client import open_session
@@ -55,7 +55,7 @@ def command(output: Path, **given: str | Path | None) -> None:
     if output.is_file() and output.stat().st_size:
         raise InputError(f"--output {output}: it exists; remove it, or name another file")
 
-    async def look() -> Discovery:
+    async def look() -> Findings:
         async with open_session() as session:
             return await discover(session, endpoint, shipped_catalog(), _choose_model, _say_waiting)
 
@@ -95,7 +95,7 @@ def _endpoint(given: Json) -> Endpoint:
 
 
 def _choose_model(models: list[str]) -> str:
-    """Those with a profile come first, as a gateway may list hundreds."""
+    """Models with a profile are listed first, as a gateway may have hundreds."""
     shown = sorted(models, key=lambda model: not shipped_catalog().profile_for(model).models)[:MODELS_SHOWN]
     more = [f"  and {len(models) - len(shown)} more"] if len(models) > len(shown) else []
     if not sys.stdin.isatty():
@@ -106,7 +106,7 @@ def _choose_model(models: list[str]) -> str:
         raise InputError("\n".join(lines + more))
     say("\n".join([*(f"{number:>4}  {model}" for number, model in enumerate(shown, 1)), *more]))
     by_answer = {str(number): model for number, model in enumerate(shown, 1)} | {m: m for m in models}
-    signal.signal(signal.SIGINT, signal.default_int_handler)  # asyncio's would not end the prompt.
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # asyncio's handler would not end the prompt.
     while (answer := click.prompt("Which model? Give its number or id").strip()) not in by_answer:
         say("That is not in the list.")
     return by_answer[answer]
@@ -116,7 +116,7 @@ def _say_waiting(seconds: float) -> None:
     say(f"The host limits our rate; waiting {ceil(seconds)} s.")
 
 
-def _show(found: Discovery) -> None:
+def _show(found: Findings) -> None:
     target, context = found.target, found.served_context
     rows = {
         "URL": target.endpoint.base_url,

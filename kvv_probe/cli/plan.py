@@ -4,11 +4,11 @@ import click
 
 from kvv_probe.catalog.target import Target
 from kvv_probe.cli.common import config_option, console
-from kvv_probe.config.endpoint import EVERY_PROVIDER, Prices
-from kvv_probe.daemon.forecast import Forecast, forecast
-from kvv_probe.daemon.rehearsal import SECONDS_PER_REPLY
+from kvv_probe.config.endpoint import Prices
 from kvv_probe.daemon.setup import load_setup
 from kvv_probe.runner.estimate import TYPICAL_REPLY_TOKENS, Cost
+from kvv_probe.schedule.forecast import Forecast, forecast
+from kvv_probe.schedule.virtual_run import SECONDS_PER_REPLY
 
 
 @click.command()
@@ -18,7 +18,7 @@ def command(config: Path | None, endpoint: str | None) -> None:
     """Show the daily cost and the time to detect a drop. Nothing is sent."""
     setup = load_setup(config)
     chosen = setup.settings.endpoint(endpoint).name if endpoint else None
-    # Endpoints set up alike share a forecast, since a rehearsal takes a second or two.
+    # Endpoints set up alike share a forecast, since each takes a second or two.
     forecasts: dict[object, Forecast] = {}
     for target in setup.targets:
         if chosen in (None, target.name):
@@ -39,7 +39,7 @@ def _print(target: Target, plan: Forecast) -> None:
     tokens, money = endpoint.budget.token_cap, endpoint.budget.cost_per_day
     caps = [f"{tokens:,} tokens" if tokens else "", f"a cost of {money:,.2f}" if money else ""]
     rows = {
-        "First sweep": _cost(plan.sweep, endpoint.prices),
+        "Warm-up": _cost(plan.warm_up, endpoint.prices),
         "Per day": _cost(plan.daily, endpoint.prices),
         "Daily cap": " and ".join(filter(None, caps)),
     }
@@ -51,7 +51,7 @@ def _print(target: Target, plan: Forecast) -> None:
     console.print(f"{target.name}: {len(target.probes)} probes of {target.profile.profile}", style="bold")
     for label, text in rows.items():
         console.print(f"  {label:<22}{text}")
-    if endpoint.provider == EVERY_PROVIDER:
+    if endpoint.is_group:
         console.print("  These figures are for one provider. All of them share the cap.", style="yellow")
     for warning in target.warnings:
         console.print(f"  {warning}", style="yellow")

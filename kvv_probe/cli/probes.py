@@ -27,7 +27,7 @@ def command(config: Path | None, name: str | None, suites: tuple[str, ...], as_j
             raise InputError(f"--suite {suite}: unknown; {suggest(suite, catalog.suites)}")
     rows = [_row(probe) for probe in catalog.probes.values()]
     if settings and name:
-        settings.endpoint(name)  # It refuses an unknown one.
+        settings.endpoint(name)  # Raises for an unknown endpoint.
         [selection] = [each.selection for each in resolve_targets(settings, catalog) if each.name == name]
         rows = [*map(_row, selection.probes), *(_row(*skipped) for skipped in selection.skipped)]
     rows = [row for row in rows if not suites or row["suite"] in suites]

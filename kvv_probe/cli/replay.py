@@ -1,14 +1,19 @@
+import asyncio
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import click
 
-from kvv_probe.cli.common import PATH, config_option
-from kvv_probe.cli.replay_run import Options, run_replay
+from kvv_probe.cli.common import PATH, config_option, warn
+from kvv_probe.cli.replay_summary import DISPLAY, exit_code
 from kvv_probe.config.replay import DEFAULT_MAX_TOKENS, DEFAULT_TIMEOUT, check_extra_body
 from kvv_probe.config.settings import load_settings
 from kvv_probe.config.values import parse_duration
 from kvv_probe.errors import InputError
+from kvv_probe.replay.comparison import EndpointReport
+from kvv_probe.replay.workflow import ReplayOptions, run_replay
+from kvv_probe.store import database, scores
 from kvv_probe.vocabulary import Json
 from kvv_probe.wire import strict_json
 
@@ -38,7 +43,7 @@ from kvv_probe.wire import strict_json
     help="For one exchange.",
 )
 @click.option("--quote", is_flag=True, help="Print errors and faulty calls, which may hold private text.")
-@click.option("--restart", is_flag=True, help="Discard these endpoints' results, rather than resume.")
+@click.option("--restart", is_flag=True, help="Set these endpoints' results aside, rather than resume.")
 @click.option("--dry-run", is_flag=True, help="Check the files and print the estimate. Send nothing.")
 def command(config: Path | None, extra_body: str | None, **chosen: Any) -> None:
     """Replay your own traffic, and compare with a reference.
@@ -49,12 +54,33 @@ def command(config: Path | None, extra_body: str | None, **chosen: Any) -> None:
     Exits 0 if every request was answered, 1 if a trigger F1 is clearly below the pass mark, 2 on bad
     usage or input, and 3 if neither holds.
     """
-    options = Options(extra_body=_read_extra_body(extra_body, chosen["max_tokens"]), **chosen)
+    options = ReplayOptions(extra_body=_read_extra_body(extra_body, chosen["max_tokens"]), **chosen)
     if options.reference and options.reference_results:
         raise InputError("give --reference or --reference-results, not both")
     if not 0 <= (options.pass_mark or 0) <= 1:
         raise InputError("--pass-mark takes a share from 0 to 1, such as 0.8")
-    raise SystemExit(run_replay(load_settings(config), options))
+    settings = load_settings(config)
+    try:
+        reports = asyncio.run(run_replay(settings, options, DISPLAY))
+    except OSError as error:
+        place = error.filename or options.output
+        raise InputError(f"{place}: {error.strerror}; results written so far are kept") from None
+    _record(reports, settings.state_dir)
+    raise SystemExit(exit_code(reports))
+
+
+def _record(reports: Sequence[EndpointReport], state_dir: Path) -> None:
+    """Scores are dated by the last reply, so that showing a finished run again adds nothing."""
+    figures = [(report, *score) for report in reports for score in report.seen.scores.items()]
+    if not figures:
+        return
+    try:
+        with database.opened(state_dir, create=True) as db:
+            for report, benchmark, (value, low, high, items) in figures:
+                at = report.seen.finished_at
+                scores.record_run(db, report.name, benchmark, value, items, at, interval=(low, high))
+    except InputError as error:
+        warn(f"not added to the benchmark history: {error}")
 
 
 def _read_extra_body(text: str | None, cap: int) -> Json:

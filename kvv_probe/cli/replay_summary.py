@@ -3,21 +3,21 @@
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from rich.table import Table
 
 from kvv_probe.catalog.target import Target
 from kvv_probe.cli.common import console, printable, say, warn
-from kvv_probe.cli.spending import describe_estimate
-from kvv_probe.replay.comparison import Comparison, Figure, Standing
+from kvv_probe.cli.spending import describe_estimate, run_with_progress
+from kvv_probe.replay.comparison import EndpointReport, Figure, ReplayStats
 from kvv_probe.replay.run import GIVE_UP_AFTER
 from kvv_probe.replay.traffic import Traffic
+from kvv_probe.replay.workflow import ReplayDisplay
 from kvv_probe.runner.estimate import Cost
 from kvv_probe.runner.result import Trigger
 from kvv_probe.vocabulary import Json, Reason
 
-# By the name of the property of Comparison, which is also the key in report.json.
+# By the name of the property of ReplayStats, which is also the key in report.json.
 FIGURES = {
     "schema_accuracy": "Schema accuracy",
     "empty_tool_calls": "Empty tool_calls",
@@ -27,31 +27,13 @@ FIGURES = {
     "prompt_tokens_equal": "Prompt tokens equal",
     "prompt_token_difference": "Mean token difference",
 }
+FIGURE_KEYS = ("value", "low", "high", "items")  # Of each figure in report.json.
 
 
-class Outcome(NamedTuple):
-    """How one endpoint came out."""
-
-    name: str
-    seen: Comparison
-    pass_mark: float | None
-    unanswered: int
-    gave_up: Reason | None
-
-    @property
-    def figures(self) -> dict[str, Figure | None]:
-        return {key: getattr(self.seen, key) for key in FIGURES}
-
-    @property
-    def standing(self) -> Standing | None:
-        f1 = self.seen.trigger_f1
-        return f1.against(self.pass_mark) if f1 and self.pass_mark is not None else None
-
-
-def exit_code(outcomes: Sequence[Outcome]) -> int:
-    if any(outcome.standing == "below" for outcome in outcomes):
+def exit_code(reports: Sequence[EndpointReport]) -> int:
+    if any(report.standing == "below" for report in reports):
         return 1
-    return 3 if any(outcome.unanswered for outcome in outcomes) else 0
+    return 3 if any(report.unanswered for report in reports) else 0
 
 
 def show_traffic(traffic: Traffic) -> None:
@@ -70,24 +52,24 @@ def show_estimate(target: Target, typical: Cost, at_cap: Cost) -> None:
     say(f"{target.name}: {typical.requests:,.0f} to send{costs if typical.requests else ''}")
 
 
-def show(outcomes: Sequence[Outcome], reference: str | None, output: Path) -> None:
-    for outcome in outcomes:
-        role = " (reference)" if outcome.name == reference else ""
-        say(f"\n{outcome.name}{role}: {outcome.seen.finishes.total():,} answered", style="bold")
-        if any(outcome.figures.values()):
-            console.print(_table(outcome))
-        compared = reference not in (None, outcome.name)
-        for note in [*(_comparison_notes(outcome) if compared else ()), *_notes(outcome)]:
+def show(reports: Sequence[EndpointReport], reference: str | None, output: Path) -> None:
+    for report in reports:
+        role = " (reference)" if report.name == reference else ""
+        say(f"\n{report.name}{role}: {report.seen.finishes.total():,} answered", style="bold")
+        if any(_figures(report).values()):
+            console.print(_table(report))
+        compared = reference not in (None, report.name)
+        for note in [*(_comparison_notes(report) if compared else ()), *_notes(report)]:
             say(f"  {note}")
     say("")
     if not reference:
         say("For trigger F1 and prompt tokens, pass --reference NAME or --reference-results FILE.")
-    if any(outcome.unanswered for outcome in outcomes):
+    if any(report.unanswered for report in reports):
         say("Run the command again to send what is unanswered. With --quote, it shows the endpoint's errors.")
     say(f"Results are in {output}")
 
 
-def as_json(outcomes: Sequence[Outcome], reference: str | None, traffic: Traffic) -> Json:
+def as_json(reports: Sequence[EndpointReport], reference: str | None, traffic: Traffic) -> Json:
     return {
         "traffic": {
             "path": printable(str(traffic.path)),
@@ -96,27 +78,34 @@ def as_json(outcomes: Sequence[Outcome], reference: str | None, traffic: Traffic
         },
         "reference": reference and printable(reference),
         "endpoints": {
-            outcome.name: {
-                "answered": outcome.seen.finishes.total(),
-                "unanswered": outcome.unanswered,
-                **{key: figure and figure._asdict() for key, figure in outcome.figures.items()},
-                "pass_mark": outcome.pass_mark,
-                "standing": outcome.standing,
-                "triggers": {each: outcome.seen.triggers[each] for each in Trigger},
-                "finish_reasons": outcome.seen.finishes,
-                "faults": outcome.seen.faults,
-                "failures": outcome.seen.failures,
+            report.name: {
+                "answered": report.seen.finishes.total(),
+                "unanswered": report.unanswered,
+                **{
+                    key: figure and dict(zip(FIGURE_KEYS, figure, strict=True))
+                    for key, figure in _figures(report).items()
+                },
+                "pass_mark": report.pass_mark,
+                "standing": report.standing,
+                "triggers": {each: report.seen.triggers[each] for each in Trigger},
+                "finish_reasons": report.seen.finishes,
+                "faults": report.seen.faults,
+                "failures": report.seen.failures,
             }
-            for outcome in outcomes
+            for report in reports
         },
     }
 
 
-def _table(outcome: Outcome) -> Table:
+def _figures(report: EndpointReport) -> dict[str, Figure | None]:
+    return {key: getattr(report.seen, key) for key in FIGURES}
+
+
+def _table(report: EndpointReport) -> Table:
     table = Table("", box=None, padding=(0, 0, 0, 2))
     for heading in ("value", "95% interval", "of"):
         table.add_column(heading, justify="right")
-    for key, figure in outcome.figures.items():
+    for key, figure in _figures(report).items():
         if figure:
             style = "+.2f" if key == "prompt_token_difference" else ".2%"
             interval = f"{figure.low:{style}} to {figure.high:{style}}"
@@ -124,10 +113,10 @@ def _table(outcome: Outcome) -> Table:
     return table
 
 
-def _comparison_notes(outcome: Outcome) -> list[str]:
-    seen, notes = outcome.seen, []
-    if outcome.standing:
-        notes.append(f"Trigger F1 against the pass mark of {outcome.pass_mark:.0%}: {outcome.standing}")
+def _comparison_notes(report: EndpointReport) -> list[str]:
+    seen, notes = report.seen, []
+    if report.standing:
+        notes.append(f"Trigger F1 against the pass mark of {report.pass_mark:.0%}: {report.standing}")
     elif seen.trigger_f1:
         notes.append("The profile has no pass mark for trigger F1; --pass-mark sets one")
     elif seen.triggers:
@@ -137,8 +126,8 @@ def _comparison_notes(outcome: Outcome) -> list[str]:
     return notes
 
 
-def _notes(outcome: Outcome) -> list[str]:
-    seen, notes = outcome.seen, []
+def _notes(report: EndpointReport) -> list[str]:
+    seen, notes = report.seen, []
     faults = seen.faults.copy()
     if unusable := faults.pop(Reason.CHECK_CRASHED, 0):
         line = seen.first_lines[Reason.CHECK_CRASHED]
@@ -149,15 +138,18 @@ def _notes(outcome: Outcome) -> list[str]:
         notes.append(f"Cut by the token cap, which counts as no call: {cut:,}")
     if seen.failures:
         notes.append(f"Failed: {_counted(seen.failures, seen)}")
-    if outcome.gave_up:
-        notes.append(f"Gave up after {GIVE_UP_AFTER} failures in a row: {outcome.gave_up.meaning}")
-    if outcome.unanswered:
-        notes.append(f"Unanswered: {outcome.unanswered:,}")
+    if report.gave_up:
+        notes.append(f"Gave up after {GIVE_UP_AFTER} failures in a row: {report.gave_up.meaning}")
+    if report.unanswered:
+        notes.append(f"Unanswered: {report.unanswered:,}")
     return notes
 
 
-def _counted(reasons: Counter[Reason], seen: Comparison) -> str:
+def _counted(reasons: Counter[Reason], seen: ReplayStats) -> str:
     return ", ".join(
         f"{reason} ({count:,}, first at line {seen.first_lines[reason]})"
         for reason, count in reasons.most_common()
     )
+
+
+DISPLAY = ReplayDisplay(warn, quote, show_traffic, show_estimate, run_with_progress, show, as_json)

@@ -4,16 +4,16 @@ from sqlite3 import Connection
 
 import click
 
-from kvv_probe.alerts import ticket
 from kvv_probe.alerts.page import headline
 from kvv_probe.alerts.text import date_and_time
 from kvv_probe.cli.common import config_option, printable
-from kvv_probe.cli.stored import entry_of, stored_names
 from kvv_probe.config.secrets import redact
 from kvv_probe.config.settings import Settings, load_settings
-from kvv_probe.drift.incident import Incident, Kind
 from kvv_probe.errors import InputError
+from kvv_probe.incidents.incident import Incident, Kind
 from kvv_probe.store import database, incidents
+from kvv_probe.views import ticket
+from kvv_probe.views.stored import entry_of, stored_names
 
 LISTED = 20
 SEARCHED = 200
@@ -56,7 +56,7 @@ def _ticket(settings: Settings, incident_id: str, endpoint: str | None, as_json:
     with database.opened(settings.state_dir) as db:
         recent = _recent(db, settings, endpoint)
         if incident_id == "latest":
-            # Notices are passed over, or an old nonconformance would hide last night's page.
+            # Regressions and outages go first, or an old nonconformance would hide last night's page.
             faults = [each for each in recent if each.kind in (Kind.REGRESSION, Kind.UNAVAILABLE)]
             incident = next(iter(faults or recent), None)
         else:
@@ -70,7 +70,7 @@ def _ticket(settings: Settings, incident_id: str, endpoint: str | None, as_json:
 
 
 def _overview(settings: Settings, endpoint: str | None, as_json: bool) -> str:
-    from kvv_probe.cli.scoreboard import scoreboard
+    from kvv_probe.views.scoreboard import scoreboard
 
     board = scoreboard(settings, as_json=as_json)
     if as_json or not (settings.state_dir / database.FILE_NAME).exists():

@@ -57,7 +57,7 @@ def command(config: Path | None, stay_up: bool, shards: int, shard: str, log_lev
 
 
 def _freeze_survivors() -> None:
-    """Later collections skip what is alive now. With 1,000 endpoints, a pass over it takes 0.5 s."""
+    """Later garbage collections skip what is alive now. With 1,000 endpoints, scanning it takes 0.5 s."""
     gc.unfreeze()  # What a reload has replaced must still be freed.
     gc.collect()
     gc.freeze()

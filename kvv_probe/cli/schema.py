@@ -34,7 +34,7 @@ def _or(schema: Json, alternative: Json) -> Json:
 
 def _config() -> Json:
     schema = _generate(Settings)
-    del schema["$defs"]["Address"]  # A pair once read, and HOST:PORT as written.
+    del schema["$defs"]["Address"]  # Parsed into a pair, but written as HOST:PORT.
     listen = schema["properties"]["listen"]
     schema["properties"]["listen"] = {"description": listen["description"], "type": "string"}
     # A section whose lines are all commented out is null.

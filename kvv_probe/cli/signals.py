@@ -22,7 +22,7 @@ def run_until_signalled(job: Coroutine[Any, Any, None], on_hangup: Callable[[], 
 
 
 async def until_interrupted(job: Awaitable[object]) -> bool:
-    """Whether the job came to its end. After SIGTERM or Ctrl-C, the caller goes on to report."""
+    """Returns False if SIGTERM or Ctrl-C cancelled the job, so that the caller can still report."""
     running = asyncio.ensure_future(job)
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, running.cancel)

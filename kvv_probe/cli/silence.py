@@ -7,13 +7,13 @@ import click
 from kvv_probe.alerts import receivers
 from kvv_probe.alerts.text import date_and_time, one_line
 from kvv_probe.cli.common import config_option
-from kvv_probe.cli.stored import check_known
 from kvv_probe.config.settings import load_settings
 from kvv_probe.config.values import parse_duration
 from kvv_probe.errors import InputError
 from kvv_probe.store import silences
 from kvv_probe.store.database import opened
 from kvv_probe.store.silences import EVERY_TARGET, Silence
+from kvv_probe.views.stored import check_known
 
 
 @click.command()

@@ -13,15 +13,13 @@ from kvv_probe import __version__
 from kvv_probe.alerts.page import headline
 from kvv_probe.alerts.text import percent
 from kvv_probe.cli.common import config_option, console, printable
-from kvv_probe.cli.stored import Stored, stored_endpoints
 from kvv_probe.config.settings import load_settings
-from kvv_probe.daemon.account import stored_spend
-from kvv_probe.daemon.budget import Wallet
-from kvv_probe.daemon.journal import stored_notes
-from kvv_probe.daemon.status import EndpointStatus, Health, SignalStatus, endpoint_status
+from kvv_probe.schedule.budget import DailyBudget
 from kvv_probe.store import state
 from kvv_probe.store.database import opened
-from kvv_probe.store.store import is_in_use
+from kvv_probe.store.lock import is_in_use
+from kvv_probe.views.status import EndpointStatus, Health, SignalStatus, endpoint_status
+from kvv_probe.views.stored import Stored, stored_endpoints
 from kvv_probe.vocabulary import Signal
 
 HEADLINE_SIGNALS = {
@@ -66,9 +64,9 @@ def command(config: Path | None, endpoint: str | None, as_json: bool) -> None:
 
 def _status(db: Connection, stored: Stored) -> EndpointStatus:
     entry = stored.entry
-    wallet = Wallet(entry.budget, entry.prices, stored_spend(state.documents(db, entry.name)))
-    notes = stored_notes(stored.documents)
-    return endpoint_status(stored.name, stored.state, stored.state.incidents, wallet, notes, time.time())
+    budget = DailyBudget(entry.budget, entry.prices, state.load_spend(state.documents(db, entry.name)))
+    notes = state.load_job_statuses(stored.documents)
+    return endpoint_status(stored.name, stored.state, stored.state.incidents, budget, notes, time.time())
 
 
 def status_table(statuses: Sequence[EndpointStatus]) -> Table:

@@ -8,15 +8,15 @@ import aiohttp
 import click
 
 from kvv_probe.alerts import receivers
-from kvv_probe.alerts.delivery import Attempt, Outcome, attempt
-from kvv_probe.alerts.page import Page
+from kvv_probe.alerts.delivery import Attempt, Delivery, attempt
 from kvv_probe.alerts.receivers.receiver import Receiver
 from kvv_probe.cli.common import config_option
 from kvv_probe.config.files import suggest
 from kvv_probe.config.settings import load_settings
 from kvv_probe.config.values import parse_duration
-from kvv_probe.drift.incident import Kind
 from kvv_probe.errors import InputError
+from kvv_probe.incidents.incident import Kind
+from kvv_probe.incidents.notification import Page
 from kvv_probe.vocabulary import CauseName, Severity
 from kvv_probe.wire.client import open_session
 
@@ -49,7 +49,7 @@ def command(config: Path | None, only: str | None, hold: float | None) -> None:
     attempts = asyncio.run(_try_all(chosen, settings.detection.severity.regression, hold or 0))
     for receiver, sent in zip(chosen, attempts, strict=True):
         click.echo(f"{receiver.name}: {sent.outcome}" + (f": {sent.problem}" if sent.problem else ""))
-    if any(sent.outcome is not Outcome.DELIVERED for sent in attempts):
+    if any(sent.outcome is not Delivery.DELIVERED for sent in attempts):
         raise SystemExit(1)
 
 
@@ -70,7 +70,7 @@ async def _try_all(chosen: list[Receiver], severity: Severity, hold: float) -> l
 
 async def _try(session: aiohttp.ClientSession, receiver: Receiver, page: Page, hold: float) -> Attempt:
     sent = await attempt(session, receiver.connection, *receiver.post(page))
-    if sent.outcome is not Outcome.DELIVERED:
+    if sent.outcome is not Delivery.DELIVERED:
         return sent
     await asyncio.sleep(hold)
     ends_at = time.time() + (LINGER_SECONDS if receiver.forgets else 0)

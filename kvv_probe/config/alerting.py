@@ -16,7 +16,7 @@ OWN_LABELS = ("alertname", "target", "severity", "incident")
 
 
 def _refuse_two_logins(connection: Connection, url: str) -> None:
-    """The HTTP client would refuse each request, and so the first page."""
+    """The HTTP client would refuse every request, which would come to light only at the first page."""
     has_login = URL(url).user or URL(url).password
     if has_login and "authorization" in map(str.lower, connection.all_headers):
         raise ValueError("give a login in the URL or an Authorization header, not both")

@@ -2,6 +2,8 @@
 
 import re
 import ssl
+from functools import lru_cache
+from pathlib import Path
 from typing import Self
 
 from pydantic import Field, PrivateAttr, field_validator, model_validator
@@ -48,9 +50,9 @@ class Connection(Section):
 
     @model_validator(mode="after")
     def _read_bundle(self) -> Self:
-        """Once, so that a config that was accepted outlives a bundle that breaks later."""
+        """Read once, so that an accepted config keeps working if the CA bundle is damaged later."""
         try:
-            self._tls = ssl.create_default_context(cafile=self.ca_file) if self.ca_file else None
+            self._tls = _trusting(self.ca_file, self.ca_file.read_bytes()) if self.ca_file else None
         except OSError as error:
             raise ValueError(f"ca_file: {self.ca_file} is not a readable PEM bundle: {error}") from None
         return self
@@ -65,3 +67,9 @@ class Connection(Section):
     @property
     def secret_header_names(self) -> set[str]:
         return {*self._secret_headers, *filter(SECRET_NAME.search, self.headers)}
+
+
+@lru_cache(maxsize=32)
+def _trusting(bundle: Path, _content: bytes) -> ssl.SSLContext:
+    """The same content gives the same object, so that a reload finds the endpoint unchanged."""
+    return ssl.create_default_context(cafile=bundle)

@@ -3,7 +3,7 @@
 from enum import StrEnum, auto
 from typing import Annotated, Any, Self
 
-from pydantic import Field, JsonValue, field_validator, model_validator
+from pydantic import Field, JsonValue, PrivateAttr, field_validator, model_validator
 from yarl import URL
 
 from kvv_probe.config.benchmarks import BenchmarkSchedule
@@ -132,10 +132,11 @@ class Endpoint(Connection):
             raise ValueError(f"{min(unfit)} takes no floor; floors are for the quality signals")
         return floors
 
+    _api_key: str | None = PrivateAttr(default=None)
+
     @model_validator(mode="after")
     def _read_credentials(self) -> Self:
-        if key := read_secret("api_key", self.api_key_env, self.api_key_file):
-            self._secret_headers.setdefault("Authorization", f"Bearer {key}")  # `headers_env` wins.
+        self._api_key = read_secret("api_key", self.api_key_env, self.api_key_file)
         return self
 
     @model_validator(mode="after")
@@ -151,6 +152,23 @@ class Endpoint(Connection):
     @property
     def is_openrouter(self) -> bool:
         return self.gateway == "openrouter" or bool(self.provider) or self.is_under("openrouter.ai")
+
+    @property
+    def api_key(self) -> str | None:
+        return self._api_key
+
+    @property
+    def api(self) -> str:
+        """The name of its protocol."""
+        return "chat"
+
+    @property
+    def is_group(self) -> bool:
+        """Whether it stands for several endpoints, which are named `ENTRY/MEMBER`."""
+        return self.provider == EVERY_PROVIDER
+
+    def covers(self, name: str) -> bool:
+        return name == self.name or (self.is_group and name.startswith(f"{self.name}/"))
 
     def is_under(self, domain: str) -> bool:
         return f".{self.host}".endswith(f".{domain}")

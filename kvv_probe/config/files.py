@@ -161,7 +161,7 @@ def _yaml_errors(path: Path, text: str) -> Iterator[None]:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         problem = f"{error.problem} {error.context or ''}".strip()
-        # A slip often shows only on the line after it.
+        # YAML often reports a mistake on the line after it.
         lines = text.split("\n")
         for number in (line, line - 1) if 1 < line <= len(lines) else (line,):
             if slip := _slip_in("".join(lines[number - 1 : number])):
@@ -184,7 +184,7 @@ def _refuse_oversized(text: str) -> None:
     for event in yaml.parse(text, _Loader):
         if isinstance(event, yaml.CollectionStartEvent):
             open_collections.append((event.anchor, nodes))
-            sizes[event.anchor] = MAX_YAML_NODES  # An alias from inside would never end.
+            sizes[event.anchor] = MAX_YAML_NODES  # An alias inside its own anchor would expand for ever.
         elif isinstance(event, yaml.CollectionEndEvent):
             anchor, before = open_collections.pop()
             sizes[anchor] = nodes - before

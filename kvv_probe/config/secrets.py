@@ -14,7 +14,7 @@ REDACTED = "[redacted]"
 # Shorter values, such as vLLM's customary "EMPTY", are no secret and would match ordinary words.
 MIN_SECRET_LENGTH = 8
 # Providers echo keys, in part or whole, and account ids in their errors.
-# Each looks back for its word boundary, since `re` skips quickly only to a literal first character.
+# The word boundary is a lookbehind, since `re` scans fast only for a literal first character.
 _KEY_SHAPES = (
     r"sk-(?<!\w...)[A-Za-z0-9_*.-]{12,}|ak-(?<!\w...)[A-Za-z0-9*]{16,}|org-(?<!\w....)[A-Za-z0-9*]{16,}"
 )

@@ -13,10 +13,11 @@ from kvv_probe import __version__
 from kvv_probe.alerts.outbox import Outbox
 from kvv_probe.catalog.clients import Clients
 from kvv_probe.daemon.fleet import Fleet
-from kvv_probe.daemon.schedule import make_scheduler
-from kvv_probe.daemon.services import Services
+from kvv_probe.daemon.job_runner import JobRunner
 from kvv_probe.daemon.setup import Setup, Shard, load_setup, source_files, stamps
 from kvv_probe.errors import InputError
+from kvv_probe.jobs.budgets import Budgets
+from kvv_probe.jobs.context import Services
 from kvv_probe.store import retention, state
 from kvv_probe.store.store import Store
 from kvv_probe.telemetry import metrics
@@ -89,20 +90,18 @@ class Daemon:
             await outbox.start(setup.settings)
             stack.push_async_callback(outbox.stop)
             session = await stack.enter_async_context(open_session())
-            scheduler = make_scheduler()
-            scheduler.start()
-            stack.callback(scheduler.shutdown, wait=False)
-            fleet = Fleet(
-                Services(store, outbox, Clients(session), scheduler, tracing, self.meter, instance), setup
-            )
+            runner = JobRunner()
+            runner.scheduler.start()
+            stack.callback(runner.scheduler.shutdown, wait=False)
+            services = Services(store, Clients(session), Budgets(store), tracing, self.meter)
+            fleet = Fleet(services, outbox, runner, instance, setup)
             stack.push_async_callback(fleet.stop, DRAIN_SECONDS)
-            stack.callback(scheduler.pause)
             await self._apply(fleet, setup)
             housekeeping = asyncio.create_task(self._keep_house(fleet))
             stack.callback(housekeeping.cancel)
             stack.callback(setattr, self, "fleet", None)
             self.fleet = fleet
-            log.info("watching", endpoints=len(fleet.services.watchers), interval=setup.settings.interval)
+            log.info("watching", endpoints=len(fleet.workers), interval=setup.settings.interval)
             yield fleet
 
     async def scrape(self) -> bytes:
@@ -111,9 +110,9 @@ class Daemon:
             if fleet := self.fleet:
                 self.meter.set(metrics.STORE_OK, value=fleet.services.store.healthy)
                 self.meter.set(metrics.INTERVAL, value=fleet.setup.settings.interval)
-                for watcher in list(fleet.services.watchers.values()):
-                    watcher.refresh_meter(time.time())
-                    meters.append(watcher.meter)
+                for worker in list(fleet.workers.values()):
+                    worker.refresh_meter(time.time())
+                    meters.append(worker.meter)
                     if len(meters) % REFRESHED_AT_ONCE == 0:
                         await asyncio.sleep(0)
             return await render(meters)
@@ -135,7 +134,7 @@ class Daemon:
 
     async def _chores(self, fleet: Fleet, beat: int) -> None:
         store, settings = fleet.services.store, fleet.setup.settings
-        fleet.schedule.mind_the_clock()
+        fleet.runner.mind_the_clock()
         await store.flush()
         # The flush has reported any trouble with the disk.
         with suppress(sqlite3.Error):
@@ -159,9 +158,8 @@ class Daemon:
             await self._apply(fleet, fleet.setup)
 
     def _relisting_is_due(self, fleet: Fleet) -> bool:
-        wait = fleet.setup.settings.interval * (1 if fleet.unlisted else RELIST_EVERY_INTERVALS)
-        listed = any(target.endpoint.provider for target in fleet.setup.targets)
-        return listed and time.monotonic() - self._listed_at >= wait
+        wait = fleet.setup.settings.interval * (1 if fleet.discovery.unlisted else RELIST_EVERY_INTERVALS)
+        return fleet.discovery.may_change and time.monotonic() - self._listed_at >= wait
 
     async def _reload(self, fleet: Fleet) -> None:
         self._reload_asked = False
@@ -176,6 +174,6 @@ class Daemon:
         old, new = fleet.setup.settings, setup.settings
         if (old.listen, old.state_dir) != (new.listen, new.state_dir):
             log.warning("listen and state_dir change only at a restart")
-        await fleet.services.outbox.configure(new)
+        await fleet.outbox.configure(new)
         await self._apply(fleet, setup)
-        log.info("reloaded", endpoints=len(fleet.services.watchers))
+        log.info("reloaded", endpoints=len(fleet.workers))

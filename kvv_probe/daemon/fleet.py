@@ -1,4 +1,4 @@
-"""All the endpoints being watched, kept in step with the config."""
+"""All the endpoints being watched, kept in step with what the sources list."""
 
 import asyncio
 import time
@@ -7,115 +7,138 @@ from functools import partial
 import structlog
 from pydantic import ValidationError
 
-from kvv_probe.catalog.providers import Listings, expand_providers
+from kvv_probe.alerts.outbox import Outbox
+from kvv_probe.catalog.lookup import served_context
 from kvv_probe.catalog.target import Target
-from kvv_probe.config.endpoint import EVERY_PROVIDER
 from kvv_probe.config.settings import Settings
-from kvv_probe.daemon.crew import Crew
-from kvv_probe.daemon.journal import announce
-from kvv_probe.daemon.schedule import Schedule
-from kvv_probe.daemon.services import Services
+from kvv_probe.daemon.events import EventHandler
+from kvv_probe.daemon.job_runner import JobRunner
 from kvv_probe.daemon.setup import Setup
-from kvv_probe.daemon.status import EndpointStatus
-from kvv_probe.daemon.watcher import Watcher, open_account
-from kvv_probe.drift.incident import Ending, Ledger
+from kvv_probe.daemon.worker import EndpointWorker
+from kvv_probe.discovery.sources import Discovery
+from kvv_probe.drift.state import EndpointState
+from kvv_probe.drift.tracker import DriftTracker
 from kvv_probe.errors import InputError
+from kvv_probe.incidents.incident import Ending
+from kvv_probe.incidents.tracker import IncidentTracker
+from kvv_probe.jobs.context import RNG, JobContext, Services, Ticks
+from kvv_probe.jobs.sender import RetryAfter, Sender
+from kvv_probe.runner.prober import Prober
 from kvv_probe.store import requests, state
+from kvv_probe.store.documents import EndpointDocuments
 from kvv_probe.telemetry.meter import Meter
+from kvv_probe.views.status import EndpointStatus
 
 log = structlog.get_logger()
 
 
 class Fleet:
-    def __init__(self, services: Services, setup: Setup) -> None:
-        self.services, self.setup = services, setup
-        self.schedule = Schedule(services.scheduler)
-        self.unlisted: list[str] = []  # Entries for every provider, whose list could not be had.
-        self._listings: Listings = {}
-        self._crews: dict[str, Crew] = {}
+    def __init__(
+        self, services: Services, outbox: Outbox, runner: JobRunner, instance: str, setup: Setup
+    ) -> None:
+        self.services, self.outbox, self.runner, self.setup = services, outbox, runner, setup
+        self.discovery = Discovery(services.clients)
+        self.workers: dict[str, EndpointWorker] = {}
+        self._instance = instance
+        self._contexts: dict[str, JobContext] = {}
+        self._staggered: tuple[list[str], float] = ([], 0)
         self._retired: set[str] = set()
 
     async def apply(self, setup: Setup) -> None:
-        """Starts, replaces and stops watchers. Those whose config is the same are not disturbed."""
+        """Starts, replaces and stops workers. Those whose config is the same are not disturbed."""
         self.setup = setup
-        targets = {target.name: target for target in await self._expand(setup.targets)}
-        for name in self._crews.keys() - targets.keys():
-            await self._crews.pop(name).stop()
-            del self.services.watchers[name]
+        targets = {target.name: target for target in await self.discovery.targets(setup.targets)}
+        for entry in self.discovery.unlisted:
+            log.warning("cannot list the gateway's providers; trying again soon", target=entry.name)
+        for name in self.workers.keys() - targets.keys():
+            await self.workers[name].stop()
+            del self.workers[name], self._contexts[name]
         await self._retire_all_but(set(targets))
         for name, target in targets.items():
-            old = self._crews.get(name)
-            if old and _is_unchanged(old.watcher, target, setup.settings):
-                old.watcher.settings = setup.settings
-                await self._pin(old.watcher)
-                continue
-            if old:
-                await old.stop()
-                await self.services.store.flush()
-            watcher = self.services.watchers[name] = await self._watch(target, old.watcher if old else None)
-            if old and not watcher.monitor.is_new:
-                watcher.policy.hold(old.watcher.policy.held_for(time.time()), time.time())
-            await self._pin(watcher)
-            self._crews[name] = Crew(watcher)
-        self.schedule.spread({name: partial(self._tick, name) for name in targets}, setup.settings.interval)
+            old = self.workers.get(name)
+            if not old or _essence(old.target, old.context.settings) != _essence(target, setup.settings):
+                await self._watch(target, old)
+            if setup.pinned:
+                await self.workers[name].pin(setup.pinned)
+        self._stagger(list(targets))
 
     async def serve_requests(self) -> None:
-        for name in await self.services.store.run(requests.waiting_accepts):
-            self.services.store.later((name, "accepted"), partial(requests.finish_accept, target=name))
-            if crew := self._crews.get(name):
+        store = self.services.store
+        for name in await store.run(requests.waiting_accepts):
+            store.later((name, "accepted"), partial(requests.finish_accept, target=name))
+            if worker := self.workers.get(name):
                 log.info("accepting the present behaviour as the baseline", target=name)
-                await crew.accept()
-            await self.services.store.flush()
+                await worker.accept()
+            await store.flush()
 
     async def status(self) -> list[EndpointStatus]:
         statuses = []
-        for watcher in list(self.services.watchers.values()):
-            statuses.append(watcher.status())
+        for worker in list(self.workers.values()):
+            statuses.append(worker.status())
             await asyncio.sleep(0)  # With many endpoints, probes must get their turn in between.
         return statuses
 
     async def stop(self, drain_seconds: float) -> None:
-        await asyncio.gather(*(crew.stop(drain_seconds) for crew in self._crews.values()))
-        for account in self.services.accounts.values():
-            account.save()
+        await asyncio.gather(*(worker.stop(drain_seconds) for worker in self.workers.values()))
+        self.services.budgets.save_exactly()
 
-    def _tick(self, name: str, due_at: float) -> None:
-        if watcher := self.services.watchers.get(name):
-            watcher.tick(due_at)
+    def _stagger(self, names: list[str]) -> None:
+        """Spreads the endpoints' ticks evenly over the interval."""
+        interval = self.setup.settings.interval
+        if (names, interval) != self._staggered:
+            self._staggered = names, interval
+            # Setting a thousand timers takes a moment, and the first should not be late for it.
+            start = time.monotonic() + len(names) / 1000
+            for place, name in enumerate(names):
+                self.workers[name].set_next_tick(start + interval * place / len(names))
 
-    async def _expand(self, entries: list[Target]) -> list[Target]:
-        expanded = await expand_providers(entries, self.services.clients, self._listings)
-        self.unlisted = [target.name for target in expanded if target.endpoint.provider == EVERY_PROVIDER]
-        for name in self.unlisted:
-            log.warning("cannot list the gateway's providers; trying again soon", target=name)
-        return [target for target in expanded if target.name not in self.unlisted]
-
-    async def _watch(self, target: Target, old: Watcher | None) -> Watcher:
-        services = self.services
+    async def _watch(self, target: Target, old: EndpointWorker | None) -> None:
+        store, name = self.services.store, target.name
+        if old:
+            await old.stop()
+            await store.flush()
         for warning in target.warnings:
             log.warning(warning)
-        documents = await services.store.run(partial(state.documents, target=target.name))
+        await self.services.budgets.load(target.group)
+        stored = await store.run(partial(state.documents, target=name))
         try:
-            account = await open_account(services, target)
-            meter = old.meter if old else Meter(target.name)
-            return Watcher(target, self.setup.settings, services, account, documents, meter)
+            context = self._contexts[name] = self._context(target, stored, old.context if old else None)
+            events = EventHandler(store, self.outbox, context.documents, context.meter, self._contexts)
+            worker = EndpointWorker(context, self.runner, events, state.load_trend(stored))
+            await worker.start()
+            self.workers[name] = worker
         except ValidationError:
             folder = self.setup.settings.state_dir
             raise InputError(
-                f"{folder}: what is stored of {target.name} is damaged; restore or move the folder"
+                f"{folder}: what is stored of {name} is damaged; restore or move the folder"
             ) from None
 
-    async def _pin(self, watcher: Watcher) -> None:
-        """Pinned baselines start an endpoint off. What it has learned or accepted outranks them."""
-        monitor, endpoint = watcher.monitor, watcher.target.endpoint
-        if self.setup.pinned and not monitor.state.armed and not monitor.state.accepted:
-            monitor.pin(self.setup.pinned.records_for(endpoint.name, endpoint.model), time.time())
-            matched = len(monitor.state.records) - len(monitor.trials)
-            if monitor.state.armed:
-                watcher.log.info("judging by the pinned baselines", probes=matched)
-            else:
-                watcher.log.warning("no pinned baseline fits this model and these probes; learning anew")
-        await watcher.journal.commit()
+    def _context(self, target: Target, stored: state.Documents, old: JobContext | None) -> JobContext:
+        """One that replaces another keeps its metrics, its next tick, and its host's Retry-After."""
+        services, settings, endpoint = self.services, self.setup.settings, target.endpoint
+        drift = DriftTracker(
+            target, settings, state.load_drift(stored) or EndpointState(), time.time(), self._instance
+        )
+        client, meter = services.clients.of(target), old.meter if old else Meter(target.name)
+        budget = services.budgets.of(target, state.ENDPOINT_BUDGET, endpoint.budget)
+        retry_after = old.sender.retry_after if old and not drift.is_new_deployment else RetryAfter()
+        sender = Sender(client, (budget,), endpoint.prices, services.tracing, meter, retry_after)
+        prober = Prober(sender.send_for_probe, target.rules, RNG, ask_context=partial(served_context, client))
+        return JobContext(
+            target=target,
+            settings=settings,
+            services=services,
+            sender=sender,
+            prober=prober,
+            ticks=Ticks(
+                settings.interval, old.ticks.next_at if old else time.monotonic() + settings.interval
+            ),
+            drift=drift,
+            documents=EndpointDocuments(services.store, target.name, stored),
+            meter=meter,
+            log=structlog.get_logger(target=target.name, **target.labels),
+            fleet=self._contexts,
+        )
 
     async def _retire_all_but(self, names: set[str]) -> None:
         """Resolves the pages of endpoints that left the config. Baselines stay, should they return."""
@@ -123,38 +146,21 @@ class Fleet:
         await store.flush()
         self._retired -= names
         for name in set(await store.run(state.targets)) - names - self._retired:
-            if name.partition("/")[0] in self.unlisted:
+            if any(entry.endpoint.covers(name) for entry in self.discovery.unlisted):
                 continue
             self._retired.add(name)
-            if remembered := state.load_monitor(await store.run(partial(state.documents, target=name))):
-                ledger = Ledger(name, remembered.incidents, self.setup.settings.detection.severity, "")
-                for incident in list(ledger.incidents):
-                    ledger.close(incident, time.time(), Ending.RECONFIGURED)
-                for news in ledger.news:
-                    announce(self.services, news, None)
-                document = state.dump_monitor(remembered)
-                store.later(
-                    (name, state.MONITOR_KEY),
-                    partial(state.put, target=name, key=state.MONITOR_KEY, value=document),
+            if remembered := state.load_drift(await store.run(partial(state.documents, target=name))):
+                incidents = IncidentTracker(
+                    name, remembered.incidents, self.setup.settings.detection.severity
                 )
-        await store.flush()
-        self.services.outbox.release()
+                for incident in list(incidents.ongoing):
+                    incidents.close(incident, time.time(), Ending.RECONFIGURED)
+                events = EventHandler(store, self.outbox, EndpointDocuments(store, name, {}), Meter(name), {})
+                await events.apply(incidents.take_events(), remembered)
 
 
-def _is_unchanged(watcher: Watcher, target: Target, settings: Settings) -> bool:
-    def essence(target: Target, settings: Settings) -> object:
-        probes = [(probe.id, probe.digest, probe.lane) for probe in target.probes]
-        return (
-            target.endpoint,
-            target.profile,
-            target.catalog.engines,
-            probes,
-            settings.interval,
-            settings.detection,
-            settings.reference,
-        )
-
-    # A CA bundle's content is not in the settings, so it is read again to be safe.
-    return not target.endpoint.ca_file and essence(watcher.target, watcher.settings) == essence(
-        target, settings
-    )
+def _essence(target: Target, settings: Settings) -> object:
+    """All that a worker depends on."""
+    probes = [(probe.id, probe.digest, probe.lane) for probe in target.probes]
+    of_target = target.endpoint, target.profile, target.catalog.engines, target.labels, probes
+    return of_target, settings.interval, settings.detection, settings.reference

@@ -1,1 +1,1 @@
-"""Baselines, detectors and incidents. All pure: time and randomness are passed in."""
+"""Feeds one endpoint's results to its detectors. All pure: time and randomness are passed in."""

@@ -1,18 +1,18 @@
-"""Pooled gauges: one signal over many probes, which shows a small fault sooner than any one probe could."""
+"""Pooled detectors: one signal over many probes, which shows a small fault sooner than one probe could."""
 
 from collections.abc import Iterator, Mapping
 
 from kvv_probe.catalog.probe import Probe
-from kvv_probe.drift.gauge import Gauge, Scope
-from kvv_probe.drift.record import ProbeRecord, Standing
-from kvv_probe.drift.rotation import Rotation
-from kvv_probe.drift.tally import Tally
+from kvv_probe.catalog.rotation import Rotation
+from kvv_probe.detect.detector import Detector, Scope
+from kvv_probe.detect.tally import Tally
+from kvv_probe.drift.record import ProbeRecord, ProbeStatus
 from kvv_probe.vocabulary import PAGING_SIGNALS, Signal
 
 POOLED_SCOPES = (Scope.ALL, Scope.STREAMED, Scope.UNSTREAMED)
 # Signals with probes enough to be pooled by mode as well.
 _SPLIT_BY_MODE = (Signal.TOOL_CALL_ACCURACY, Signal.EMPTY_TOOL_CALLS, Signal.REPLY_INTEGRITY)
-# A trial stops at its first lead, so plain means of per-probe rates would come out too low.
+# A trial stops as soon as passes lead, so plain means of per-probe failure rates come out too low.
 # Weighing by the number of runs, up to this many, corrects that.
 _TRIAL_RUNS = 10
 _ASSUMED_PASSES = 8
@@ -29,15 +29,15 @@ def pool_scopes(signal: Signal, probe: Probe) -> tuple[Scope, ...]:
     return (Scope.ALL, mode_of(probe)) if signal in _SPLIT_BY_MODE else (Scope.ALL,)
 
 
-def seeded_pools(rotation: Rotation, records: Mapping[str, ProbeRecord]) -> Iterator[Gauge]:
-    """Each pool's first baseline is its probes' own, mixed as the rotation mixes them."""
+def seeded_pools(rotation: Rotation, records: Mapping[str, ProbeRecord]) -> Iterator[Detector]:
+    """Each pool's first baseline is the mean of its probes' baselines, weighted as in the rotation."""
     for signal in PAGING_SIGNALS:
-        # One that was set aside but has passed was only unlucky, and leaving it out would flatter the rest.
+        # A set-aside probe that has ever passed was only unlucky. Without it the pool would look too good.
         fair = [p for p in rotation.members(signal) if records[p.id].can_pass]
         for scope in POOLED_SCOPES:
             members = [probe for probe in fair if scope in pool_scopes(signal, probe)]
-            if any(records[probe.id].standing is Standing.WATCHED for probe in members):
-                pool = Gauge(signal, scope)
+            if any(records[probe.id].status is ProbeStatus.WATCHED for probe in members):
+                pool = Detector(signal, scope)
                 pool.learn(_mixture([(rotation.share(p), records[p.id].tally_for(signal)) for p in members]))
                 yield pool
 

@@ -1,60 +1,102 @@
 """Brings what was learned into line with the config, and closes the incidents that no longer apply."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from dataclasses import replace
 
-from kvv_probe.drift.baseline import Baseline
-from kvv_probe.drift.gauge import Gauge, Scope, Trip
-from kvv_probe.drift.incident import Ending, Ledger
-from kvv_probe.drift.panel import ANSWER_KINDS
-from kvv_probe.drift.record import ProbeRecord
-from kvv_probe.drift.rotation import Rotation
+from kvv_probe.catalog.probe import Probe
+from kvv_probe.catalog.rotation import Rotation
+from kvv_probe.checks.inputs import ReplyRules
+from kvv_probe.detect.baseline import Baseline
+from kvv_probe.detect.detector import Detector, Scope, Trip
+from kvv_probe.drift.detector_set import ANSWER_KINDS
+from kvv_probe.drift.record import ProbeRecord, judge_of
 from kvv_probe.drift.state import EndpointState
+from kvv_probe.incidents.incident import Ending
+from kvv_probe.incidents.tracker import IncidentTracker
 from kvv_probe.vocabulary import Signal
 
 
-def forget(state: EndpointState, ledger: Ledger, now: float, ending: Ending) -> None:
-    """Drops every baseline. An outage cannot be accepted away, so its gauges and incident outlast that."""
+def forget(state: EndpointState, incidents: IncidentTracker, now: float, ending: Ending) -> None:
+    """Drops every baseline. `accept` does not end an outage, so its detectors and incident are kept."""
     state.accepted = ending is Ending.ACCEPTED
-    kept = {key: g for key, g in state.gauges.items() if state.accepted and g.scope in ANSWER_KINDS}
+    kept = {key: g for key, g in state.detectors.items() if state.accepted and g.scope in ANSWER_KINDS}
     for incident in list(state.incidents):
         if not any(symptom.key in kept for symptom in incident.active):
-            ledger.close(incident, now, ending)
-    for key, floor in state.gauges.items():
-        # Tripped with no incident, an accepted floor stays quiet until the signal has been above it again.
+            incidents.close(incident, now, ending)
+    for key, floor in state.detectors.items():
+        # An accepted floor is left tripped with no incident, so it pages only after recovering first.
         if state.accepted and floor.scope is Scope.FLOOR and floor.progress:
             floor.trip = floor.trip or Trip(now, floor.recent, {})
             floor.dismiss()
             kept[key] = floor
     state.armed, state.pools_stale = False, True
-    state.gauges, state.records, state.usual, state.identities = kept, {}, {}, {}
+    state.detectors, state.records, state.bands, state.identities = kept, {}, {}, {}
 
 
-def match_probes(state: EndpointState, ledger: Ledger, rotation: Rotation, now: float) -> None:
-    """A probe that is new, or whose definition has changed, starts on trial."""
-    digests = {probe.id: probe.digest for probe in rotation.probes}
-    for key in [key for key, record in state.records.items() if record.digest != digests.get(key)]:
-        del state.records[key]
-        ledger.recover(key, now, Ending.RECONFIGURED)
-        state.pools_stale = True
+def match_probes(
+    state: EndpointState, incidents: IncidentTracker, rotation: Rotation, rules: ReplyRules, now: float
+) -> None:
+    """A probe that is new, or is now sent or judged in another way, starts on trial."""
+    for key, record in list(state.records.items()):
+        if key in rotation.by_id and record.is_of(rotation.by_id[key], rules):
+            record.judged_by = judge_of(rotation.by_id[key], rules)
+        elif (probe := rotation.by_id.get(key)) and _is_in_an_incident(record, probe, incidents):
+            # A new trial would set the failing probe aside, and resolve its page while the fault goes on.
+            carried_on = replace(record, digest=probe.digest, judged_by=judge_of(probe, rules))
+            state.records[key] = (
+                carried_on if record.digest == probe.digest else replace(carried_on, counts=())
+            )
+        else:
+            del state.records[key]
+            incidents.recover(key, now, Ending.RECONFIGURED)
+            state.pools_stale = True
     for probe in rotation.probes:
         if probe.id not in state.records:
-            state.records[probe.id] = ProbeRecord.new(probe)
+            state.records[probe.id] = ProbeRecord.new(probe, rules)
             state.pools_stale = True
 
 
-def match_gauges(
-    state: EndpointState, ledger: Ledger, rotation: Rotation, floors: Mapping[Signal, float], now: float
+def _is_in_an_incident(record: ProbeRecord, probe: Probe, incidents: IncidentTracker) -> bool:
+    is_failing = incidents.holds(probe.id) or incidents.explains(record.last_failure)
+    return is_failing and record.detector.signal is probe.signal
+
+
+def close_warnings_except(
+    state: EndpointState, incidents: IncidentTracker, kept: Collection[tuple[Signal, str]], now: float
+) -> None:
+    """Closes the warnings that jobs opened, unless a job still watches that signal and subject."""
+    for symptom in [symptom for incident in incidents.ongoing for symptom in incident.active]:
+        detector = state.detectors.get(symptom.key)
+        is_a_jobs = symptom.scope is Scope.SAMPLE or (symptom.scope is Scope.SHIFT and not detector)
+        if is_a_jobs and (symptom.signal, symptom.subject) not in kept:
+            incidents.recover(symptom.key, now, Ending.RECONFIGURED)
+            if detector:
+                detector.trip = None
+
+
+def match_detectors(
+    state: EndpointState,
+    incidents: IncidentTracker,
+    rotation: Rotation,
+    floors: Mapping[Signal, float],
+    now: float,
 ) -> None:
     ceilings = {signal: 1 - floor for signal, floor in floors.items() if rotation.members(signal)}
-    for key, gauge in list(state.gauges.items()):
-        unfed = gauge.scope is Scope.REASON and not rotation.members(gauge.signal)
-        if unfed or (gauge.scope is Scope.FLOOR and gauge.baseline.ceiling != ceilings.get(gauge.signal)):
-            del state.gauges[key]
-            ledger.recover(key, now, Ending.RECONFIGURED)
+    for key, detector in list(state.detectors.items()):
+        unfed = detector.scope is Scope.REASON and not rotation.members(detector.signal)
+        if unfed or (
+            detector.scope is Scope.FLOOR and detector.baseline.ceiling != ceilings.get(detector.signal)
+        ):
+            del state.detectors[key]
+            incidents.recover(key, now, Ending.RECONFIGURED)
     for signal, ceiling in ceilings.items():
-        floor = Gauge(signal, Scope.FLOOR, baseline=Baseline(ceiling=ceiling))
-        state.gauges.setdefault(floor.key, floor)
-    for gauge in (*state.gauges.values(), *(record.gauge for record in state.records.values())):
+        floor = Detector(signal, Scope.FLOOR, baseline=Baseline(ceiling=ceiling))
+        state.detectors.setdefault(floor.key, floor)
+    for detector in (*state.detectors.values(), *(record.detector for record in state.records.values())):
         # Its incident was closed when the endpoint left the config. If it still fails, it pages again.
-        if gauge.trip and not ledger.holds(gauge.key) and not (state.accepted and gauge.scope is Scope.FLOOR):
-            gauge.trip = None
+        if (
+            detector.trip
+            and not incidents.holds(detector.key)
+            and not (state.accepted and detector.scope is Scope.FLOOR)
+        ):
+            detector.trip = None

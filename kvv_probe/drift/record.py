@@ -5,15 +5,19 @@ three (then it is set aside, so that it can neither page nor mask the others). A
 and then passes gets a longer trial, which is how an improvement is adopted.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from enum import StrEnum, auto
 
 from kvv_probe.catalog.probe import Probe
 from kvv_probe.checks.finding import Finding
-from kvv_probe.drift.baseline import Baseline
-from kvv_probe.drift.gauge import Gauge, Scope
-from kvv_probe.drift.tally import Tally
+from kvv_probe.checks.inputs import ReplyRules
+from kvv_probe.checks.judge import judging_digest
+from kvv_probe.detect.baseline import Baseline
+from kvv_probe.detect.counts import KnownCounts, compare_counts
+from kvv_probe.detect.detector import Detector, Scope
+from kvv_probe.detect.tally import Tally
 from kvv_probe.runner.result import Result
 from kvv_probe.vocabulary import Reason, Signal, Verdict
 
@@ -24,7 +28,13 @@ COUNTING_LEAD = 3
 MOST_INCONCLUSIVE_TRIES = 3
 
 
-class Standing(StrEnum):
+def judge_of(probe: Probe, rules: ReplyRules) -> str:
+    fields = {*probe.parameters, *probe.style.override.request, *probe.style.extra_body}
+    counts = any("prompt_tokens" in step.get("expect", {}) for step in probe.templates)
+    return judging_digest(rules, stops="stop" in fields, counts=counts)
+
+
+class ProbeStatus(StrEnum):
     NEW = auto()
     WATCHED = auto()
     SET_ASIDE = auto()
@@ -34,23 +44,31 @@ class Standing(StrEnum):
 @dataclass(slots=True)
 class ProbeRecord:
     digest: str
-    gauge: Gauge
-    standing: Standing = Standing.NEW
+    detector: Detector
+    judged_by: str = ""  # The digest of the checks and rules.
+    status: ProbeStatus = ProbeStatus.NEW
     lead: int = 0
-    inconclusive_tries: int = 0  # In a row.
+    inconclusive_tries: int = 0  # Consecutive inconclusive runs.
     has_passed: bool = False
     last_failure: Reason | None = None
-    counts: tuple[tuple[int, ...], ...] = ()  # For each step, the prompt-token counts seen while healthy.
+    counts: KnownCounts = ()
     counted_rightly: bool = False
     side_faults: tuple[Signal, ...] = ()  # One entry for each time it spoiled a signal other than its own.
 
     @classmethod
-    def new(cls, probe: Probe) -> "ProbeRecord":
-        return cls(probe.digest, Gauge(probe.signal, Scope.PROBE, probe.id))
+    def new(cls, probe: Probe, rules: ReplyRules) -> "ProbeRecord":
+        return cls(probe.digest, Detector(probe.signal, Scope.PROBE, probe.id), judge_of(probe, rules))
+
+    def is_of(self, probe: Probe, rules: ReplyRules) -> bool:
+        """Whether this record still applies: the same requests, judged in the same way."""
+        judge = judge_of(probe, rules)
+        # Format 1 stored no judge. It had the first version of the checks, and we assume today's rules.
+        is_same_judge = self.judged_by == judge if self.judged_by else judge.startswith("1:")
+        return self.digest == probe.digest and is_same_judge
 
     @property
     def on_trial(self) -> bool:
-        return self.standing in (Standing.NEW, Standing.RETRIAL) and self.worth_repeating
+        return self.status in (ProbeStatus.NEW, ProbeStatus.RETRIAL) and self.worth_repeating
 
     @property
     def worth_repeating(self) -> bool:
@@ -58,20 +76,20 @@ class ProbeRecord:
 
     @property
     def can_pass(self) -> bool:
-        tally = self.gauge.baseline.tally
-        return self.standing is not Standing.NEW and tally.bad < tally.total
+        tally = self.detector.baseline.tally
+        return self.status is not ProbeStatus.NEW and tally.bad < tally.total
 
     @property
     def nonconforming(self) -> Reason | None:
         if self._has_mixed_backends:
             return Reason.MIXED_BACKENDS
-        return None if self.has_passed or self.standing is Standing.NEW else self.last_failure
+        return None if self.has_passed or self.status is ProbeStatus.NEW else self.last_failure
 
     def tally_for(self, signal: Signal) -> Tally:
-        own = self.gauge.baseline.tally
+        own = self.detector.baseline.tally
         return (
             own
-            if signal is self.gauge.signal
+            if signal is self.detector.signal
             else Tally(min(self.side_faults.count(signal), own.total), own.total)
         )
 
@@ -79,57 +97,49 @@ class ProbeRecord:
         self.has_passed |= result.verdict is Verdict.PASS
         if result.verdict is Verdict.FAIL:
             self.last_failure = Reason.KNOWN_DEFECT if result.known_defect else result.reason
-            if learning and not self.gauge.baseline.complete:
+            if learning and not self.detector.baseline.complete:
                 spoiled = result.probe.signals - {result.probe.signal}
                 self.side_faults += tuple(
                     signal for signal in spoiled if result.observations.get(signal) is False
                 )
 
     def try_out(self, good: bool, counted: bool) -> None:
-        if self.standing is Standing.SET_ASIDE:
+        if self.status is ProbeStatus.SET_ASIDE:
             if not good:
                 return
-            self.standing, self.lead = Standing.RETRIAL, 0
-            self.gauge.baseline, self.side_faults = Baseline(), ()
-        self.gauge.learn(Tally().seeing(good))
+            self.status, self.lead = ProbeStatus.RETRIAL, 0
+            self.detector.baseline, self.side_faults = Baseline(), ()
+        self.detector.learn(Tally().seeing(good))
         self.lead += 1 if good else -1
-        is_new = self.standing is Standing.NEW
+        is_new = self.status is ProbeStatus.NEW
         if self.lead >= ((COUNTING_LEAD if counted else 1) if is_new else RETRIAL_LEAD):
-            self.standing = Standing.WATCHED
+            self.status = ProbeStatus.WATCHED
         elif self.lead <= (SET_ASIDE_AT if is_new else 0):
-            self.standing = Standing.SET_ASIDE
+            self.status = ProbeStatus.SET_ASIDE
 
-    def has_come_right(self, result: Result) -> bool:
+    def miscount_fixed(self, result: Result) -> bool:
         """Whether a count that was always wrong is right at last."""
         return (
-            self.standing is Standing.WATCHED
+            self.status is ProbeStatus.WATCHED
             and result.observations[Signal.PROMPT_TOKENS]
             and not self.counted_rightly
         )
 
     def compare_counts(self, result: Result, backends: Callable[[], int]) -> tuple[Result, bool]:
-        """Holds a fixed prompt to its own past counts, right or wrong. Returns whether they still hold."""
+        """Compares a fixed prompt's counts with its past ones, right or wrong. True if they are as before."""
         right = result.observations[Signal.PROMPT_TOKENS]
         if right and not self.counted_rightly:
             # The first right count is the baseline, whatever came before.
             self.counts, self.counted_rightly = (), True
-        known = [*self.counts, *((count,) for count in result.counts[len(self.counts) :])]
-        shifted = None
-        for step, count in enumerate(result.counts):
-            if count in known[step]:
-                continue
-            if self.standing is Standing.NEW or len(known[step]) < backends():
-                known[step] += (count,)
-            else:
-                usual = known[step][0]
-                expected = f"{usual} prompt tokens at step {step + 1}, as before"
-                shifted = shifted or Finding(
-                    Reason.PROMPT_TOKENS_SHIFTED, expected, f"{count} ({count - usual:+})"
-                )
-        self.counts = tuple(known)
-        if shifted is None:
-            # The same counts and yet a new failure: something else went wrong.
+        most = (lambda: math.inf) if self.status is ProbeStatus.NEW else backends
+        self.counts, shift = compare_counts(self.counts, result.counts, most)
+        if shift is None:
+            # The counts are unchanged, so a new failure here has some other cause.
             return result, right or not self.counted_rightly or self._has_mixed_backends
+        expected = f"{shift.usual} prompt tokens at step {shift.step}, as before"
+        shifted = Finding(
+            Reason.PROMPT_TOKENS_SHIFTED, expected, f"{shift.now} ({shift.now - shift.usual:+})"
+        )
         # A finding that names the cause stays first.
         named = not right and result.reason is not Reason.PROMPT_TOKENS_WRONG
         findings = (*result.findings, shifted) if named else (shifted, *result.findings)

@@ -1,12 +1,12 @@
-"""Everything that a monitor must remember across restarts. Its field names are part of the stored format."""
+"""Everything that drift detection must remember of one endpoint across restarts."""
 
 from dataclasses import dataclass, field
 
 from kvv_probe.config.endpoint import Endpoint
-from kvv_probe.drift.gauge import Gauge, Scope, gauge_key
-from kvv_probe.drift.incident import Incident
+from kvv_probe.detect.detector import Detector, Scope, detector_key
+from kvv_probe.detect.quantiles import QuantileBand
 from kvv_probe.drift.record import ProbeRecord
-from kvv_probe.drift.usual import Usual
+from kvv_probe.incidents.incident import Incident
 from kvv_probe.vocabulary import Signal
 
 IDENTITIES_KEPT = 16
@@ -21,7 +21,7 @@ class Identity:
     announced_at: float | None = None
 
     def see(self, value: str, now: float, interval: float) -> str | None:
-        """The value before, if this one is news. A host that makes them up is news only now and then."""
+        """The previous value, if this one is new. Throttled, as some hosts make one up each time."""
         if value in self.values:
             return None
         self.values = [*self.values, value][-IDENTITIES_KEPT:]
@@ -40,17 +40,16 @@ class EndpointState:
     armed: bool = False
     accepted: bool = False  # Its baselines are the ones that `accept` asked for.
     pools_stale: bool = True  # The set of probes has changed since the pooled baselines were made.
-    position: int = 0
-    gauges: dict[str, Gauge] = field(default_factory=dict)
-    usual: dict[Signal, Usual] = field(default_factory=dict)
+    detectors: dict[str, Detector] = field(default_factory=dict)
+    bands: dict[Signal, QuantileBand] = field(default_factory=dict)
     identities: dict[str, Identity] = field(default_factory=dict)
     incidents: list[Incident] = field(default_factory=list)
     records: dict[str, ProbeRecord] = field(default_factory=dict)
 
-    def pool(self, signal: Signal) -> Gauge | None:
-        """The gauge that sees all of a signal."""
-        return self.gauges.get(
-            gauge_key(signal, Scope.OUTAGE if signal is Signal.AVAILABILITY else Scope.ALL)
+    def pool(self, signal: Signal) -> Detector | None:
+        """The detector that sees all of a signal."""
+        return self.detectors.get(
+            detector_key(signal, Scope.OUTAGE if signal is Signal.AVAILABILITY else Scope.ALL)
         )
 
 

@@ -34,13 +34,13 @@ class Method(StrEnum):
 @dataclass(frozen=True)
 class Design:
     prompts: int
-    batch: int  # Replies to each prompt in one look.
+    batch: int  # Replies to each prompt in one test against the baseline.
     baseline: int  # Replies to each prompt in each half of the baseline.
-    least_shift: float  # Other kernels on the same weights shift less, but would be just as significant.
+    least_shift: float  # Smaller shifts are ignored: other kernels on the same weights cause them too.
     unit: str
 
     def level(self, prompts: int) -> float:
-        """A warning takes two independent tests in a row, so each look raises a false one at level²."""
+        """The significance level. A warning needs two independent tests, so its false rate is level²."""
         looks_per_year = REQUESTS_PER_YEAR / (prompts * self.batch)
         return math.sqrt(FALSE_WARNINGS_PER_YEAR / looks_per_year)
 

@@ -9,46 +9,44 @@ from dataclasses import dataclass
 from kvv_probe.catalog.target import Target
 from kvv_probe.fingerprint.comparison import Comparison
 from kvv_probe.fingerprint.methods import Method
-from kvv_probe.fingerprint.survey import Survey
+from kvv_probe.fingerprint.sample_set import SampleSet
 from kvv_probe.fingerprint.tracker import MISSES_WHILE_LEARNING, is_answer
-from kvv_probe.vocabulary import Json
 from kvv_probe.wire.exchange import Exchange
+from kvv_probe.wire.request import Request
 
-ECHO_INTERVALS = 1440
+BATCH_EVERY_INTERVALS = 1440
 
 
 @dataclass(slots=True)
-class Likeness:
-    """Its field names are part of the stored format."""
-
+class ReferenceDistance:
     distance: float | None = None
     method: Method | None = None
-    echo: Survey | None = None  # Under way, by the reference's recipe.
-    echoed_at: float | None = None
+    batch: SampleSet | None = None  # Under way, by the reference's recipe.
+    finished_at: float | None = None
 
     def request(
-        self, own: Survey, reference: Survey, target: Target, now: float, interval: float
-    ) -> Json | None:
+        self, own: SampleSet, reference: SampleSet, target: Target, now: float, interval: float
+    ) -> Request | None:
         """The request that the comparison needs next, if any."""
         if own.recipe == reference.recipe:
-            self.echo = None
+            self.batch = None
         elif not reference.recipe.suits(target):
-            self.distance = self.method = self.echo = None
-        elif self.echo is None or self.echo.recipe != reference.recipe:
-            due = self.echoed_at is None or abs(now - self.echoed_at) >= ECHO_INTERVALS * interval
-            self.echo = Survey(reference.recipe, reference.size) if due else None
-        return self.echo.request(target) if self.echo else None
+            self.distance = self.method = self.batch = None
+        elif self.batch is None or self.batch.recipe != reference.recipe:
+            due = self.finished_at is None or abs(now - self.finished_at) >= BATCH_EVERY_INTERVALS * interval
+            self.batch = SampleSet(reference.recipe, reference.size) if due else None
+        return self.batch.request(target) if self.batch else None
 
-    def observe(self, exchange: Exchange, reference: Survey, now: float) -> None:
-        if (echo := self.echo) is None or not is_answer(exchange):
+    def observe(self, exchange: Exchange, reference: SampleSet, now: float) -> None:
+        if (batch := self.batch) is None or not is_answer(exchange):
             return
-        echo.add(exchange.reply)
-        if echo.complete or echo.misses >= MISSES_WHILE_LEARNING:
-            self.distance = self.method = self.echo = None
-            self.echoed_at = now
-            self.compare(echo, reference)
+        batch.add(exchange.reply)
+        if batch.complete or batch.misses >= MISSES_WHILE_LEARNING:
+            self.distance = self.method = self.batch = None
+            self.finished_at = now
+            self.compare(batch, reference)
 
-    def compare(self, own: Survey, reference: Survey) -> None:
+    def compare(self, own: SampleSet, reference: SampleSet) -> None:
         if own.complete and own.recipe == reference.recipe:
             self.distance, self.method = (
                 Comparison(own.replies, reference.replies).distance,

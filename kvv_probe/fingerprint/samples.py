@@ -26,7 +26,8 @@ def first_logprobs(reply: Reply) -> Logprobs | None:
     top: Logprobs = {}
     for token, logprob in sorted(reply.top_logprobs, key=lambda pair: -pair[1])[:TOP_TOKENS]:
         if logprob > MASKED:
-            top.setdefault(_checksum(token), round(logprob, 4))  # Pieces of characters all print alike.
+            # Partial characters all print as the same text.
+            top.setdefault(_checksum(token), round(logprob, 4))
     return top if len(set(top.values())) > 1 else None
 
 
@@ -36,7 +37,7 @@ def first_words(reply: Reply, count: int) -> Words:
 
 
 def varying_length(replies: Sequence[Sample]) -> int | None:
-    """The fewest opening words that vary. None if they never do, or never repeat, which shows as little."""
+    """The fewest opening words that vary. None if replies never vary or never repeat: neither is of use."""
     for length in range(1, MAX_WORDS + 1):
         commonest = max(Counter(tuple(words)[:length] for words in replies).values())
         if commonest <= COMMONEST_SHARE * len(replies):
@@ -49,7 +50,7 @@ def squared_gap(one: Sample, other: Sample) -> float:
     if isinstance(one, list) or isinstance(other, list):
         return float(one != other)
     gaps = [one[token] - other[token] for token in one if token in other]
-    # A token that left a list is known only to be under that list's last, so it counts for just that much.
+    # A token missing from one list is only known to be below that list's last, so that bound is used.
     for listed, lacking in ((one, other), (other, one)):
         last = min(lacking.values())
         gaps += [max(0, logprob - last) for token, logprob in listed.items() if token not in lacking]

@@ -11,10 +11,11 @@ from random import Random
 from kvv_probe.catalog.target import Target
 from kvv_probe.fingerprint.comparison import Comparison
 from kvv_probe.fingerprint.methods import DESIGNS, PROMPTS, Method
+from kvv_probe.fingerprint.sample_set import Recipe, SampleSet, least_thinking, methods_for
 from kvv_probe.fingerprint.samples import MAX_WORDS, varying_length
-from kvv_probe.fingerprint.survey import Recipe, Survey, least_thinking, methods_for
-from kvv_probe.vocabulary import REFUSALS, Json, Reason
+from kvv_probe.vocabulary import REFUSALS, Reason
 from kvv_probe.wire.exchange import Exchange
+from kvv_probe.wire.request import Request
 
 TRIAL_REPLIES = 8
 FEWEST_PROMPTS = 3
@@ -22,7 +23,7 @@ FEWEST_PROMPTS = 3
 MISSES_WHILE_LEARNING = 5
 MISSES_WHILE_WATCHING = 100
 RETRY_INTERVALS = (1440, 7 * 1440, 30 * 1440)  # After each search in a row that found no method.
-CLEARS_UNDER = 0.75  # Of the least shift, so that a distance near it does not flap.
+CLEARS_UNDER = 0.75  # A share of `least_shift`, so that a warning does not flap near the threshold.
 
 
 class Phase(StrEnum):
@@ -35,19 +36,19 @@ class Phase(StrEnum):
 
 @dataclass(slots=True)
 class Fingerprint:
-    """What survives a restart. Its field names are part of the stored format."""
+    """What survives a restart."""
 
     phase: Phase = Phase.DISCOVERING
-    survey: Survey | None = None  # The one under way.
+    collecting: SampleSet | None = None
     ruled_out: dict[Method, str] = field(default_factory=dict)
     trials: dict[str, int | None] = field(default_factory=dict)  # Each prompt's varying length.
     failed_searches: int = 0
     failed_at: float = 0
-    baseline: Survey | None = None
-    latest: Survey | None = None
+    baseline: SampleSet | None = None
+    latest: SampleSet | None = None
     looks: int = 0
     distance: float | None = None
-    dissent: bool = False  # The last batch spoke against the phase.
+    unconfirmed_change: bool = False  # The last batch contradicted the phase, and the next one decides.
 
     @property
     def method(self) -> Method | None:
@@ -71,18 +72,18 @@ class Tracker:
         self.state, self._target, self._interval, self._rng = state, target, interval, rng
 
     @property
-    def hurried(self) -> bool:
-        """Whether the next request should follow at the pace of confirmation."""
+    def fast(self) -> bool:
+        """Whether to send the next request early, at the pace of confirmation."""
         state = self.state
-        if state.baseline and state.survey:
-            return state.phase is Phase.WATCHING and state.dissent and not state.survey.misses
+        if state.baseline and state.collecting:
+            return state.phase is Phase.WATCHING and state.unconfirmed_change and not state.collecting.misses
         return state.phase is not Phase.UNAVAILABLE
 
     @property
     def last_differed(self) -> bool:
-        return (self.state.phase is Phase.CHANGED) != self.state.dissent
+        return (self.state.phase is Phase.CHANGED) != self.state.unconfirmed_change
 
-    def request(self, now: float) -> Json | None:
+    def request(self, now: float) -> Request | None:
         """The next request to send, if any."""
         state = self.state
         if state.phase is Phase.UNAVAILABLE:
@@ -90,26 +91,26 @@ class Tracker:
             if abs(now - state.failed_at) < wait:
                 return None
             state.ruled_out.clear()
-        if state.survey is None:
+        if state.collecting is None:
             self._discover(now)
-        return state.survey.request(self._target) if state.survey else None
+        return state.collecting.request(self._target) if state.collecting else None
 
     def observe(self, exchange: Exchange, now: float) -> None:
-        state, survey = self.state, self.state.survey
-        if survey is None or not is_answer(exchange):
+        state, samples = self.state, self.state.collecting
+        if samples is None or not is_answer(exchange):
             return
-        survey.add(exchange.reply)
-        if survey.misses >= (MISSES_WHILE_WATCHING if state.baseline else MISSES_WHILE_LEARNING):
+        samples.add(exchange.reply)
+        if samples.misses >= (MISSES_WHILE_WATCHING if state.baseline else MISSES_WHILE_LEARNING):
             why = "replies hold none" if exchange.reply else f"requests end in {exchange.trouble}"
-            self._rule_out(survey.recipe.method, why, now)
-        elif not survey.complete:
+            self._rule_out(samples.recipe.method, why, now)
+        elif not samples.complete:
             return
         elif state.baseline:
-            self._look(survey, state.baseline)
+            self._look(samples, state.baseline)
         elif state.phase is Phase.LEARNING:
-            self._adopt(survey)
+            self._adopt(samples)
         else:
-            state.trials |= {prompt: varying_length(replies) for prompt, replies in survey.replies.items()}
+            state.trials |= {prompt: varying_length(replies) for prompt, replies in samples.replies.items()}
             self._discover(now)
 
     def _discover(self, now: float) -> None:
@@ -126,9 +127,9 @@ class Tracker:
             self._learn(method, dict.fromkeys(PROMPTS[:wanted], 1))
         elif untried and len(varying) < wanted:
             trial = Recipe(method, least_thinking(self._target), {untried[0]: MAX_WORDS})
-            state.phase, state.survey = Phase.DISCOVERING, Survey(trial, TRIAL_REPLIES)
+            state.phase, state.collecting = Phase.DISCOVERING, SampleSet(trial, TRIAL_REPLIES)
         elif len(varying) >= FEWEST_PROMPTS:
-            # The trials chose the prompts, so they are no fair part of the baseline.
+            # The trial replies chose the prompts, so they would bias the baseline and are left out.
             self._learn(method, varying)
         else:
             self._rule_out(
@@ -137,42 +138,45 @@ class Tracker:
 
     def _rule_out(self, method: Method, why: str, now: float) -> None:
         state = self.state
-        # A method that once worked may have gone with an upgrade that allows a better one.
+        # If a method that worked has stopped, the host may have been upgraded, so the others are retried.
         state.ruled_out = ({} if state.baseline else state.ruled_out) | {method: why}
         state.trials.clear()
-        state.survey = state.baseline = state.latest = None
-        state.distance, state.dissent = None, False
+        state.collecting = state.baseline = state.latest = None
+        state.distance, state.unconfirmed_change = None, False
         self._discover(now)
 
     def _learn(self, method: Method, prompts: dict[str, int]) -> None:
         recipe = Recipe(method, least_thinking(self._target), prompts)
-        self.state.phase, self.state.survey = Phase.LEARNING, Survey(recipe, 2 * recipe.design.baseline)
+        self.state.phase, self.state.collecting = (
+            Phase.LEARNING,
+            SampleSet(recipe, 2 * recipe.design.baseline),
+        )
 
-    def _adopt(self, survey: Survey) -> None:
-        state, design = self.state, survey.recipe.design
-        later = survey.part(slice(design.baseline, None))
-        if self._differs(Comparison(later, survey.part(slice(design.baseline))), survey.recipe):
-            survey.replies = later  # It changed while we learned.
+    def _adopt(self, samples: SampleSet) -> None:
+        state, design = self.state, samples.recipe.design
+        later = samples.part(slice(design.baseline, None))
+        if self._differs(Comparison(later, samples.part(slice(design.baseline))), samples.recipe):
+            samples.replies = later  # The endpoint changed during learning, so the older half is dropped.
             return
-        state.phase, state.baseline, state.failed_searches = Phase.WATCHING, survey, 0
-        state.latest = Survey(survey.recipe, design.batch, survey.part(slice(-design.batch, None)))
-        state.survey = Survey(survey.recipe, design.batch)
+        state.phase, state.baseline, state.failed_searches = Phase.WATCHING, samples, 0
+        state.latest = SampleSet(samples.recipe, design.batch, samples.part(slice(-design.batch, None)))
+        state.collecting = SampleSet(samples.recipe, design.batch)
 
-    def _look(self, batch: Survey, baseline: Survey) -> None:
+    def _look(self, batch: SampleSet, baseline: SampleSet) -> None:
         state = self.state
         comparison = Comparison(batch.replies, baseline.part(slice(state.looks % 2, None, 2)))
         state.looks += 1
-        state.distance, state.latest, state.survey = (
+        state.distance, state.latest, state.collecting = (
             comparison.distance,
             batch,
-            Survey(batch.recipe, batch.size),
+            SampleSet(batch.recipe, batch.size),
         )
         if state.phase is Phase.CHANGED:
-            dissents = comparison.distance < CLEARS_UNDER * batch.recipe.design.least_shift
+            contradicts = comparison.distance < CLEARS_UNDER * batch.recipe.design.least_shift
         else:
-            dissents = self._differs(comparison, batch.recipe)
-        confirmed = dissents and state.dissent
-        state.dissent = dissents and not confirmed
+            contradicts = self._differs(comparison, batch.recipe)
+        confirmed = contradicts and state.unconfirmed_change
+        state.unconfirmed_change = contradicts and not confirmed
         if confirmed:
             state.phase = Phase.WATCHING if state.phase is Phase.CHANGED else Phase.CHANGED
 
@@ -184,7 +188,7 @@ class Tracker:
 
 
 def is_answer(exchange: Exchange) -> bool:
-    """A reply or a refusal. An outage says nothing of the weights, or of what the endpoint allows."""
+    """True for a reply or a refusal. An outage says nothing of the weights, or of what is supported."""
     refused = exchange.trouble in (*REFUSALS, Reason.CONTENT_FILTERED)
     # llama.cpp answers some requests that it cannot serve with a 500.
     return exchange.reply is not None or refused or exchange.status in (500, 501)

@@ -7,7 +7,7 @@ from textwrap import shorten
 
 from kvv_probe.catalog.target import LEAST_CONTEXT, LONG_CONTEXT_TOKENS
 from kvv_probe.config.endpoint import ThinkMode
-from kvv_probe.onboarding.discover import Discovery
+from kvv_probe.onboarding.discover import Findings
 
 COMMENT_CHARACTERS = 160
 _FOOTER = """
@@ -17,30 +17,30 @@ _FOOTER = """
 """
 
 
-def config_text(found: Discovery) -> str:
+def config_text(found: Findings) -> str:
     first, *rest = _endpoint(found)
     lines = ["# Written by `kvv-probe init`. `kvv-probe schema config` describes every key.", "endpoints:"]
     return "\n".join([*lines, f"  - {first}", *(f"    {line}" for line in rest), _FOOTER])
 
 
-def context_is_short(found: Discovery) -> bool:
+def context_is_short(found: Findings) -> bool:
     """Too short for the probes or the profile, so it is more likely a mistake than a choice."""
     enough = max(_least_context(found), LONG_CONTEXT_TOKENS)
     return (found.served_context or enough) < enough
 
 
-def short_context_note(found: Discovery) -> str:
+def short_context_note(found: Findings) -> str:
     if (found.served_context or 0) < _least_context(found):
         return "is too short, and `check` will fail."
     return "is short, and the long-context probes may fail."
 
 
-def _least_context(found: Discovery) -> int:
+def _least_context(found: Findings) -> int:
     least = found.target.profile.values.get(LEAST_CONTEXT)
     return least if isinstance(least, int) else 0
 
 
-def _endpoint(found: Discovery) -> Iterator[str]:
+def _endpoint(found: Findings) -> Iterator[str]:
     target, endpoint = found.target, found.target.endpoint
     yield _line("name", endpoint.name, "The `target` label of its metrics.")
     for key in ("base_url", "model", "api_key_env", "ca_file", "proxy", "provider", "profile"):
@@ -63,7 +63,7 @@ def _endpoint(found: Discovery) -> Iterator[str]:
     yield "budget: {tokens_per_day: 1000000}  # The daemon's hard cap. `kvv-probe plan` shows what it buys."
 
 
-def _limits(found: Discovery) -> Iterator[str]:
+def _limits(found: Findings) -> Iterator[str]:
     if context_is_short(found):
         note = f"What it reports {short_context_note(found)} Uncomment this if it is meant."
         yield "# " + _line("context_tokens", found.served_context, note)
@@ -75,7 +75,7 @@ def _limits(found: Discovery) -> Iterator[str]:
         )
 
 
-def think_mode_note(found: Discovery) -> str:
+def think_mode_note(found: Findings) -> str:
     if found.think_mode_takes_effect:
         return "This spelling of the thinking settings takes effect."
     if found.target.think_mode is ThinkMode.NONE:

@@ -20,7 +20,7 @@ from kvv_probe.wire.client import Client, Lookup
 from kvv_probe.wire.exchange import Exchange
 from kvv_probe.wire.pace import MINUTE
 
-SHORTEST_GAP_KEPT = 2  # Seconds. A stray 429 leaves less, and is no rate limit.
+SHORTEST_GAP_KEPT = 2  # Seconds. A shorter learned gap comes from a stray 429, not a rate limit.
 _NO_API_HERE = (Reason.NOT_FOUND, Reason.UNREADABLE_REPLY, Reason.UNEXPECTED_STATUS)
 
 ChooseModel = Callable[[list[str]], str]
@@ -32,20 +32,20 @@ class NoAnswerError(Exception):
 
 
 @dataclass
-class Discovery:
+class Findings:
     target: Target
     think_mode_takes_effect: bool = False
     served_context: int | None = None
     refused: dict[str, Exchange] = field(default_factory=dict)  # By promise.
     doubtful: dict[str, Exchange] = field(default_factory=dict)  # Refused too, but not waived.
-    unanswered: list[str] = field(default_factory=list)  # What came instead.
+    unanswered: list[str] = field(default_factory=list)  # What came back in place of an answer.
     requests_per_minute: int | None = None  # A guess, from a few requests.
     requests_sent: int = 0
 
 
 async def discover(
     session: aiohttp.ClientSession, endpoint: Endpoint, catalog: Catalog, choose: ChooseModel, on_wait: OnWait
-) -> Discovery:
+) -> Findings:
     """`endpoint.model` may be empty, and its URL may lack the `/v1`."""
     roots, listing, spent = await _list_models(session, endpoint, catalog, on_wait)
     models = models_in(listing.value)
@@ -67,7 +67,7 @@ async def discover(
             f"{root} did not answer a plain request for {model}", hello.trouble, hello.detail + hint
         )
     entry = models.get(model, {})
-    found = Discovery(_recognise(endpoint, catalog, hello, entry))
+    found = Findings(_recognise(endpoint, catalog, hello, entry))
     found.served_context = None if endpoint.is_openrouter else context_in(entry)
     if found.target.think_mode is not ThinkMode.NONE:
         mode, found.think_mode_takes_effect = await trials.think_mode(found.target)
@@ -84,11 +84,11 @@ async def discover(
 async def _list_models(
     session: aiohttp.ClientSession, endpoint: Endpoint, catalog: Catalog, on_wait: OnWait
 ) -> tuple[list[str], Lookup, int]:
-    """The roots still in the running, the listing, and the requests that this took."""
+    """The base URLs that may still be right, the model listing, and the number of requests sent."""
     url = URL(endpoint.base_url)
     roots = [endpoint.base_url]
     if not url.path.endswith("/v1"):
-        # A bare host is nearly always a slip. A path may be a gateway's own root.
+        # A bare host nearly always lacks its /v1. A path may be a gateway's own root.
         roots.insert(0 if url.path == "/" else 1, str(url.joinpath("v1").with_query(url.query)))
     listings, spent = [], 0
     for root in roots:

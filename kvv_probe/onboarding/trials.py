@@ -2,7 +2,7 @@
 
 import json
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from kvv_probe.catalog.draw import IMAGE_SIDE, square
@@ -10,15 +10,26 @@ from kvv_probe.catalog.format import Tool
 from kvv_probe.catalog.target import Target
 from kvv_probe.config.endpoint import ThinkMode
 from kvv_probe.runner.habits import Habits
-from kvv_probe.vocabulary import REFUSALS, Json, Reason
+from kvv_probe.vocabulary import REFUSALS, Reason
 from kvv_probe.wire.client import Client
 from kvv_probe.wire.exchange import Exchange
-from kvv_probe.wire.request import SMALLEST_CAP
-from kvv_probe.wire.think import Thinking, thinking_fields
+from kvv_probe.wire.request import (
+    SMALLEST_CAP,
+    FormatKind,
+    ImagePart,
+    Message,
+    PastCall,
+    Reasoning,
+    Request,
+    ResponseFormat,
+    ThinkingSetting,
+    ToolChoice,
+)
+from kvv_probe.wire.think import Thinking
 
 MOST_REQUESTS = 20
-_HELLO = {"role": "user", "content": "hello"}
-PLAIN: Json = {"messages": [_HELLO], "stream": False, "max_tokens": SMALLEST_CAP}
+_HELLO = Message("user", "hello")
+PLAIN = Request((_HELLO,), stream=False, cap=SMALLEST_CAP)
 _SERVER_FLAG = re.compile(r"(?<![\w-])--[a-z]")
 _NOT_OFFERED = (
     r"unsupported|(not|n't) (\w+ ){0,2}(support|allow|permit|implement)|only (support|allow)"
@@ -29,12 +40,12 @@ _NOT_OFFERED = (
 class Feature(NamedTuple):
     promises: tuple[str, ...]  # The first is the feature, and the rest are lost with it.
     names: str  # What a host would call the field, as a regular expression.
-    fields: Json
-    base: Json = PLAIN  # The same request without the feature, which must be served.
+    request: Request
+    control: Request = PLAIN  # The same request without the feature, which must be served.
 
 
 class Refused(NamedTuple):
-    """By promise."""
+    """The refused requests, by promise."""
 
     waived: dict[str, Exchange]
     doubtful: dict[str, Exchange]  # These may be faults, so they are left for `check`.
@@ -54,9 +65,9 @@ class Trials:
     def unanswered(self) -> list[Exchange]:
         return [each for each in self._sent.values() if not each.reply and each.trouble not in REFUSALS]
 
-    async def send(self, request: Json, *, again: bool = False) -> Exchange:
-        """Nothing is sent twice unasked, or past the limit."""
-        key = json.dumps(request, sort_keys=True)
+    async def send(self, request: Request, *, again: bool = False) -> Exchange:
+        """Reuses the answer to an identical request unless `again`. Never exceeds the request limit."""
+        key = json.dumps(self.client.protocol.encode(request), sort_keys=True)
         if again or key not in self._sent:
             if self.left <= 0:
                 return Exchange(request, trouble=Reason.OUT_OF_BUDGET)
@@ -64,7 +75,7 @@ class Trials:
         return self._sent[key]
 
     async def think_mode(self, target: Target) -> tuple[ThinkMode, bool]:
-        """The first spelling that takes effect, or else the first that is accepted; and which it is."""
+        """Returns (the first mode that has an effect, True), or else (the first that is accepted, False)."""
         if "thinking_effort" in target.promises:
             settings = [Thinking.LOW, Thinking.MAX]
         else:
@@ -72,10 +83,11 @@ class Trials:
         others = [mode for mode in ThinkMode if mode is not ThinkMode.NONE]
         accepted = []
         for mode in dict.fromkeys([target.think_mode, *target.stack.think_modes, *others]):
-            exchanges = [await self.send(PLAIN | thinking_fields(mode, setting)) for setting in settings]
+            requests = [replace(PLAIN, thinking=ThinkingSetting(level, mode)) for level in settings]
+            exchanges = [await self.send(request) for request in requests]
             if any(exchange.trouble in REFUSALS for exchange in exchanges):
                 continue
-            # An effort shows in the length of the prompt, and the switch there or in the reply.
+            # An effort changes the prompt's token count. On or off changes that, or the reply's reasoning.
             effects = {
                 (each.reply.usage.prompt, bool(each.reply.reasoning)) for each in exchanges if each.reply
             }
@@ -86,16 +98,16 @@ class Trials:
 
     async def refused_features(self, target: Target, habits: Habits) -> Refused:
         refused = Refused({}, {})
-        thinking = thinking_fields(target.think_mode, Thinking.ON)
-        for promises, names, fields, base in _features(habits):
+        thinking = ThinkingSetting(Thinking.ON, target.think_mode)
+        for promises, names, feature, control in _features(habits):
             if promises[0] not in target.promises or promises[0] in refused.waived:
                 continue
-            request = base | thinking | fields
+            request = replace(feature, thinking=thinking)
             if (exchange := await self.send(request)).trouble not in REFUSALS:
                 continue
             if (
                 _is_open_refusal(exchange, names, target)
-                and (await self.send(base | thinking)).reply
+                and (await self.send(replace(control, thinking=thinking))).reply
                 and _is_open_refusal(await self.send(request, again=True), names, target)
             ):
                 refused.waived.update({each: exchange for each in promises if each in target.promises})
@@ -112,50 +124,60 @@ def _is_open_refusal(exchange: Exchange, names: str, target: Target) -> bool:
         return False
     if _SERVER_FLAG.search(said) or any(text.misconfigured for text in known):
         return False
-    if stack.engine:  # What it lacks is in its file, as a difference or as an error text.
+    if stack.engine:  # For a known engine, only the error texts in its own file count.
         return any(text in layer.errors for layer in stack.layers for text in known)
     return bool(known or re.search(rf"{_NOT_OFFERED}|\b({names})\b", said, re.IGNORECASE))
 
 
 def _features(habits: Habits) -> list[Feature]:
     """What hosts most often lack comes first, as the requests may run out. `tools` is never waived."""
-    tool = Tool(name="lookup").on_the_wire()
-    image = [{"type": "image_url", "image_url": {"url": square("red", IMAGE_SIDE)}}]
-    call = {"id": "call00001", "type": "function", "function": {"name": "lookup", "arguments": "{}"}}
-    calling = {"role": "assistant", "content": "", "reasoning_content": "Yes.", "tool_calls": [call]}
-    result = {"role": "tool", "tool_call_id": call["id"], "content": "Done."}
+    tools = (Tool(name="lookup").spec(),)
+    image = (ImagePart(square("red", IMAGE_SIDE)),)
+    call = PastCall("call00001", "lookup")
+    calling = Message("assistant", "", reasoning=(Reasoning("Yes."),), calls=(call,))
+    result = Message("tool", "Done.", answers_call=call.id)
     history = habits.respell([_HELLO, calling])
-    with_tool = PLAIN | {"tools": [tool]}
+    with_tool = replace(PLAIN, tools=tools)
     schema = {"type": "object", "properties": {}, "additionalProperties": False}
-    json_schema = {"type": "json_schema", "json_schema": {"name": "reply", "strict": True, "schema": schema}}
-    in_json = {
-        "messages": [_HELLO | {"content": "Say hello in JSON."}],
-        "response_format": {"type": "json_object"},
-    }
+    json_schema = ResponseFormat(FormatKind.JSON_SCHEMA, "reply", schema, strict=True)
+    in_json = replace(
+        PLAIN,
+        messages=(Message("user", "Say hello in JSON."),),
+        response_format=ResponseFormat(FormatKind.JSON_OBJECT),
+    )
     return [
         Feature(
-            ("vision", "images_in_tool_results"), "image_url", {"messages": [_HELLO | {"content": image}]}
+            ("vision", "images_in_tool_results"),
+            "image_url",
+            replace(PLAIN, messages=(Message("user", image),)),
         ),
-        Feature(("tool_choice_required",), "tool_choice", {"tool_choice": "required"}, with_tool),
-        Feature(("json_schema",), "response_format|json_schema", {"response_format": json_schema}),
+        Feature(
+            ("tool_choice_required",),
+            "tool_choice",
+            replace(with_tool, tool_choice=ToolChoice.REQUIRED),
+            with_tool,
+        ),
+        Feature(("json_schema",), "response_format|json_schema", replace(PLAIN, response_format=json_schema)),
         Feature(
             ("dynamic_tools",),
             "tools|content",
-            {"messages": [{"role": "system", "content": "", "tools": [tool]}, _HELLO]},
+            replace(PLAIN, messages=(Message("system", "", tools=tools), _HELLO)),
         ),
         Feature(
             ("images_in_tool_results",),
             "image_url|content",
-            {"messages": [*history, result | {"content": image}]},
-            with_tool | {"messages": [*history, result]},
+            replace(with_tool, messages=(*history, replace(result, content=image))),
+            replace(with_tool, messages=(*history, result)),
         ),
         Feature(("json_object", "format_with_tools"), "response_format|json_object", in_json),
-        Feature(("format_with_tools",), "response_format", in_json, with_tool),
-        Feature(("stop_sequences",), "stop", {"stop": ["@@never@@"]}),
-        Feature(("parallel_flag",), "parallel_tool_calls", {"parallel_tool_calls": False}, with_tool),
+        Feature(("format_with_tools",), "response_format", replace(in_json, tools=tools), with_tool),
+        Feature(("stop_sequences",), "stop", replace(PLAIN, stops=("@@never@@",))),
+        Feature(
+            ("parallel_flag",), "parallel_tool_calls", replace(with_tool, parallel_calls=False), with_tool
+        ),
         Feature(
             ("later_system_messages",),
             "system (message|role)s?",
-            {"messages": [_HELLO, {"role": "system", "content": "Be brief."}]},
+            replace(PLAIN, messages=(_HELLO, Message("system", "Be brief."))),
         ),
     ]

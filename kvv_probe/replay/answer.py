@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from kvv_probe.checks import calls, text
-from kvv_probe.checks.case import Case, Standard
 from kvv_probe.checks.expect import Expect
 from kvv_probe.checks.finding import Finding, quote
+from kvv_probe.checks.inputs import CheckInput, ReplyRules
 from kvv_probe.replay.lines import scratch_database
 from kvv_probe.vocabulary import Reason
 from kvv_probe.wire.exchange import Exchange
@@ -14,7 +14,7 @@ from kvv_probe.wire.exchange import Exchange
 LOST_CALLS = (Reason.EMPTY_TOOL_CALLS, Reason.CALL_IN_CONTENT, Reason.CALL_IN_REASONING)
 
 
-class Answer(NamedTuple):
+class ReplySummary(NamedTuple):
     finish_reason: str | None = None
     fault: Reason | None = None  # What is wrong with its calls.
     failure: Reason | None = None  # Why there is no reply.
@@ -33,20 +33,22 @@ class Answer(NamedTuple):
         return self.fault is None if self.triggered and self.fault is not Reason.CHECK_CRASHED else None
 
 
-def judge(exchange: Exchange, standard: Standard, started_at: float, now: float) -> tuple[Answer, str]:
+def judge(exchange: Exchange, rules: ReplyRules, started_at: float, now: float) -> tuple[ReplySummary, str]:
     """The answer, and a note on its fault or failure that may quote private text."""
     times = {"started_at": started_at, "finished_at": now}
     if not (reply := exchange.reply):
-        return Answer(None, None, exchange.trouble, None, None, **times), exchange.detail
+        return ReplySummary(None, None, exchange.trouble, None, None, **times), exchange.detail
     if reply.finish_reason is None:
-        return Answer(None, None, Reason.NO_FINISH_REASON, None, None, **times), "no finish reason"
-    finding = _call_fault(Case(exchange.request, reply, standard, Expect()))
+        return ReplySummary(None, None, Reason.NO_FINISH_REASON, None, None, **times), "no finish reason"
+    finding = _call_fault(CheckInput(exchange.request, reply, rules, Expect()))
     fault = finding.reason if finding else None
-    answer = Answer(reply.finish_reason, fault, None, reply.usage.prompt, reply.usage.completion, **times)
+    answer = ReplySummary(
+        reply.finish_reason, fault, None, reply.usage.prompt, reply.usage.completion, **times
+    )
     return answer, str(finding or "")
 
 
-def _call_fault(case: Case) -> Finding | None:
+def _call_fault(case: CheckInput) -> Finding | None:
     if case.reply.finish_reason != "tool_calls":
         swallowed = () if case.reply.calls or case.cut else text.leaked_markup(case)
         return next((finding for finding in swallowed if finding.reason in LOST_CALLS), None)
@@ -61,30 +63,30 @@ def _call_fault(case: Case) -> Finding | None:
     return next((finding for finding in findings if finding.reason is not Reason.BAD_CALL_ID), None)
 
 
-class Answers:
+class ReplyIndex:
     """One source's answers by traffic line, each with the offset of the row that it came from."""
 
     def __init__(self) -> None:
         self._db = scratch_database(
-            f"CREATE TABLE answers (line INTEGER PRIMARY KEY, offset, {', '.join(Answer._fields)})"
+            f"CREATE TABLE answers (line INTEGER PRIMARY KEY, offset, {', '.join(ReplySummary._fields)})"
         )
 
     def close(self) -> None:
         self._db.close()
 
-    def put(self, line: int, offset: int, answer: Answer) -> None:
+    def put(self, line: int, offset: int, answer: ReplySummary) -> None:
         self._db.execute("REPLACE INTO answers VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", (line, offset, *answer))
 
-    def get(self, line: int) -> Answer | None:
+    def get(self, line: int) -> ReplySummary | None:
         return next((answer for _, answer in self._select("WHERE line = ?", line)), None)
 
-    def items(self) -> Iterator[tuple[int, Answer]]:
+    def items(self) -> Iterator[tuple[int, ReplySummary]]:
         return self._select("ORDER BY line")
 
     def offsets(self) -> Iterator[int]:
         return (offset for (offset,) in self._db.execute("SELECT offset FROM answers ORDER BY line"))
 
-    def _select(self, clause: str, *values: int) -> Iterator[tuple[int, Answer]]:
+    def _select(self, clause: str, *values: int) -> Iterator[tuple[int, ReplySummary]]:
         rows = self._db.execute(f"SELECT * FROM answers {clause}", values)
         for line, _, finish, fault, failure, *rest in rows:
-            yield line, Answer(finish, fault and Reason(fault), failure and Reason(failure), *rest)
+            yield line, ReplySummary(finish, fault and Reason(fault), failure and Reason(failure), *rest)

@@ -5,30 +5,30 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Self
 
-from kvv_probe.drift.tally import Z_95, wilson_interval
-from kvv_probe.replay.answer import LOST_CALLS, Answer, Answers
+from kvv_probe.detect.tally import Z_95, wilson_interval
+from kvv_probe.replay.answer import LOST_CALLS, ReplyIndex, ReplySummary
 from kvv_probe.runner.result import Trigger, precision_recall_f1
 from kvv_probe.vocabulary import Reason
 
 SCHEMA_ACCURACY, TRIGGER_F1 = "replay_schema_accuracy", "replay_trigger_f1"
 
-Standing = Literal["above", "below", "too close to tell"]
+PassMarkResult = Literal["above", "below", "too close to tell"]
 
 
 class Figure(NamedTuple):
-    """With its 95% interval, and the number of replies that it rests on."""
+    """A value, its 95% interval, and the number of replies that it rests on."""
 
     value: float
     low: float
     high: float
     items: int
 
-    def against(self, mark: float) -> Standing:
+    def against(self, mark: float) -> PassMarkResult:
         return "above" if self.low >= mark else "below" if self.high < mark else "too close to tell"
 
 
 @dataclass
-class Comparison:
+class ReplayStats:
     finishes: Counter[str] = field(default_factory=Counter)
     failures: Counter[Reason] = field(default_factory=Counter)
     faults: Counter[Reason] = field(default_factory=Counter)
@@ -42,7 +42,7 @@ class Comparison:
     finished_at: float = 0
 
     @classmethod
-    def of(cls, answers: Answers, reference: Answers | None) -> Self:
+    def of(cls, answers: ReplyIndex, reference: ReplyIndex | None) -> Self:
         comparison = cls()
         for line, answer in answers.items():
             comparison.add(answer, reference.get(line) if reference else None)
@@ -50,7 +50,7 @@ class Comparison:
                 comparison.first_lines.setdefault(reason, line)
         return comparison
 
-    def add(self, answer: Answer, reference: Answer | None) -> None:
+    def add(self, answer: ReplySummary, reference: ReplySummary | None) -> None:
         self.started_at = min(self.started_at or math.inf, answer.started_at)
         self.finished_at = max(self.finished_at, answer.finished_at)
         if answer.failure:
@@ -89,8 +89,8 @@ class Comparison:
 
     @property
     def trigger_f1(self) -> Figure | None:
-        # F1 is no share of trials, but it is 2J / (1 + J), where J is one: of the requests on which
-        # either side called, those on which both did. So J's interval carries over.
+        # F1 is not a proportion, so Wilson's interval does not apply to it. But F1 = 2J / (1 + J), where J
+        # is one: of the requests on which either side called, the share on which both did.
         *_, f1 = precision_recall_f1(self.triggers)
         either = self.triggers.total() - self.triggers[Trigger.TRUE_NEGATIVE]
         low, high = (2 * j / (1 + j) for j in wilson_interval(self.triggers[Trigger.TRUE_POSITIVE], either))
@@ -102,7 +102,7 @@ class Comparison:
 
     @property
     def prompt_token_difference(self) -> Figure | None:
-        """The mean excess over the reference. One pair shows no spread, so it takes two."""
+        """The mean excess over the reference. Its interval needs at least two pairs."""
         if (pairs := self.token_differences.total()) < 2:
             return None
         counts = self.token_differences.items()
@@ -116,6 +116,21 @@ class Comparison:
         """What goes into the benchmark history."""
         figures = {SCHEMA_ACCURACY: self.schema_accuracy, TRIGGER_F1: self.trigger_f1}
         return {name: figure for name, figure in figures.items() if figure}
+
+
+class EndpointReport(NamedTuple):
+    """One endpoint's results at the end of a run."""
+
+    name: str
+    seen: ReplayStats
+    pass_mark: float | None
+    unanswered: int
+    gave_up: Reason | None
+
+    @property
+    def standing(self) -> PassMarkResult | None:
+        f1 = self.seen.trigger_f1
+        return f1.against(self.pass_mark) if f1 and self.pass_mark is not None else None
 
 
 def _share(hits: int, total: int) -> Figure | None:

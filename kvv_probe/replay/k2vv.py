@@ -2,20 +2,48 @@
 
 import hashlib
 import json
+from dataclasses import asdict, dataclass
 from datetime import datetime
+
+from pydantic import TypeAdapter
 
 from kvv_probe.config.endpoint import Endpoint
 from kvv_probe.config.secrets import redact
-from kvv_probe.replay.answer import Answer
-from kvv_probe.replay.comparison import Comparison
-from kvv_probe.replay.traffic import Entry
-from kvv_probe.vocabulary import Json
+from kvv_probe.replay.answer import ReplySummary
+from kvv_probe.replay.comparison import ReplayStats
+from kvv_probe.replay.traffic import TrafficEntry
+from kvv_probe.vocabulary import Json, Reason
 from kvv_probe.wire.exchange import Exchange
+from kvv_probe.wire.protocols.chat import encode_message, next_turn
 from kvv_probe.wire.reply import Reply
 
 
+@dataclass
+class _StoredReply:
+    """A row's `kvv_probe.answer`: a released format, whose field names, order and types must not change.
+
+    It is converted by field name, so a field renamed in ReplySummary raises TypeError until it is mapped.
+    """
+
+    finish_reason: str | None
+    fault: Reason | None
+    failure: Reason | None
+    prompt_tokens: int | None
+    completion_tokens: int | None
+    started_at: float
+    finished_at: float
+
+
+_STORED_REPLY = TypeAdapter(_StoredReply)
+
+
 def result_row(
-    entry: Entry, request: Json, endpoint: Endpoint, exchange: Exchange, answer: Answer, note: str
+    entry: TrafficEntry,
+    request: Json,
+    endpoint: Endpoint,
+    exchange: Exchange,
+    answer: ReplySummary,
+    note: str,
 ) -> Json:
     request = request | {"model": endpoint.model}
     if exchange.reply and not answer.failure:
@@ -33,11 +61,22 @@ def result_row(
         "last_run_at": _local_time(answer.finished_at),
         "duration_ms": round((answer.finished_at - answer.started_at) * 1000),
         "hash": _hash(request),
-        "kvv_probe": {"digest": entry.digest, "answer": answer._asdict(), "note": note},
+        "kvv_probe": {
+            "digest": entry.digest,
+            "answer": asdict(_StoredReply(**answer._asdict())),
+            "note": note,
+        },
     }
 
 
-def summary(model: str, seen: Comparison) -> Json:
+def read_row(row: Json) -> tuple[int, str, ReplySummary]:
+    """The traffic line, the request's digest and the reply, from a row that `result_row` made."""
+    ours = row["kvv_probe"]
+    stored = _STORED_REPLY.validate_python(ours["answer"])
+    return int(row["data_index"]), ours["digest"], ReplySummary(**asdict(stored))
+
+
+def summary(model: str, seen: ReplayStats) -> Json:
     others = {name: count for name, count in seen.finishes.items() if name not in ("stop", "tool_calls")}
     return {
         "model": model,
@@ -61,7 +100,8 @@ def summary(model: str, seen: Comparison) -> Json:
 
 
 def _completion(reply: Reply) -> Json:
-    message = reply.as_message()
+    message = encode_message(next_turn(reply))
+    message["content"] = message["content"] or ""  # Never null in the released format.
     for sent_back, call in zip(message.get("tool_calls", ()), reply.calls, strict=True):
         sent_back["function"]["arguments"] = call.arguments
     return {

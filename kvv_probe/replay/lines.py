@@ -24,7 +24,7 @@ class LineError(ValueError):
     """One line is unusable. The message never quotes it, as it is private."""
 
 
-class Line(NamedTuple):
+class JsonLine(NamedTuple):
     number: int
     offset: int
     data: bytes
@@ -68,7 +68,7 @@ def open_lines(path: Path) -> BinaryIO:
     return file
 
 
-def read_lines(file: BinaryIO, max_bytes: int = MAX_LINE_BYTES) -> Iterator[Line]:
+def read_lines(file: BinaryIO, max_bytes: int = MAX_LINE_BYTES) -> Iterator[JsonLine]:
     """Every line that is not blank."""
     number, offset = 0, file.seek(0)
     while data := file.readline(max_bytes + 1):
@@ -76,15 +76,15 @@ def read_lines(file: BinaryIO, max_bytes: int = MAX_LINE_BYTES) -> Iterator[Line
         if len(data) > max_bytes:
             while data and not data.endswith(b"\n"):
                 data = file.readline(max_bytes)
-            yield Line(number, offset, b"", max_bytes)
+            yield JsonLine(number, offset, b"", max_bytes)
         elif data.removeprefix(codecs.BOM_UTF8).strip():
-            yield Line(number, offset, data)
+            yield JsonLine(number, offset, data)
         offset = file.tell()
 
 
 def scratch_database(schema: str) -> sqlite3.Connection:
     """Private to this process, spilled to an unnamed file past 2 MB, and gone once closed."""
-    # The daemon uses one from its worker threads, in turn.
+    # The daemon uses a database from several worker threads, one at a time.
     db = sqlite3.connect("", check_same_thread=False)
     db.executescript(f"PRAGMA journal_mode = OFF; {schema}")
     return db

@@ -5,17 +5,17 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from kvv_probe.errors import InputError
-from kvv_probe.replay.answer import Answer, Answers
-from kvv_probe.replay.lines import Line, LineError, open_lines, read_lines
+from kvv_probe.replay.answer import ReplyIndex, ReplySummary
+from kvv_probe.replay.lines import JsonLine, LineError, open_lines, read_lines
 from kvv_probe.replay.results import MAX_ROW_BYTES
-from kvv_probe.replay.traffic import MAX_OPENING_PROBLEMS, Entry, Traffic, Warn
+from kvv_probe.replay.traffic import MAX_OPENING_PROBLEMS, Traffic, TrafficEntry, Warn
 from kvv_probe.vocabulary import Json
-from kvv_probe.wire.assembly import FINISH_REASONS, Assembler
+from kvv_probe.wire.protocols.chat import FINISH_REASONS, ChatAssembler
 
 
-def read_reference(path: Path, traffic: Traffic, warn: Warn) -> Answers:
+def read_reference(path: Path, traffic: Traffic, warn: Warn) -> ReplyIndex:
     """The replies that belong to the traffic. Requests that the reference failed on are left out."""
-    answers = Answers()
+    answers = ReplyIndex()
     placed: Counter[bool | None] = Counter()
     problems: list[str] = []
     with open_lines(path) as file:
@@ -39,8 +39,8 @@ def read_reference(path: Path, traffic: Traffic, warn: Warn) -> Answers:
     return answers
 
 
-def _place(line: Line, traffic: Traffic, answers: Answers) -> bool | None:
-    """Whether the line's reply found its request. None if it records a failure."""
+def _place(line: JsonLine, traffic: Traffic, answers: ReplyIndex) -> bool | None:
+    """Whether the line's reply matched a request. None if it records a failure."""
     row = line.parse()
     if not (answer := _answer(row)):
         return None
@@ -49,7 +49,7 @@ def _place(line: Line, traffic: Traffic, answers: Answers) -> bool | None:
     return entry is not None
 
 
-def _answer(row: Json) -> Answer | None:
+def _answer(row: Json) -> ReplySummary | None:
     match row:
         case {"status": "failed"}:
             return None
@@ -61,14 +61,14 @@ def _answer(row: Json) -> Answer | None:
             completion = row["response"] if isinstance(row.get("response"), dict) else {}
         case _:
             raise LineError("neither a K2VV result, with a `status`, nor batch output, with a `custom_id`")
-    reply = Assembler(streamed=False)
+    reply = ChatAssembler(streamed=False)
     reply.add(completion)
     finish_reason = FINISH_REASONS.get(str(row.get("finish_reason")), reply.finish_reason)
-    return Answer(finish_reason, prompt_tokens=reply.usage.prompt) if finish_reason else None
+    return ReplySummary(finish_reason, prompt_tokens=reply.usage.prompt) if finish_reason else None
 
 
-def _entries(row: Json, traffic: Traffic) -> Iterable[Entry]:
-    """A saved request outranks its line number, which any edit to the traffic may have shifted."""
+def _entries(row: Json, traffic: Traffic) -> Iterable[TrafficEntry]:
+    """Matches by the saved request if there is one, as an edit to the traffic shifts line numbers."""
     index = row.get("data_index")
     line = index if type(index) is int and 0 < index < 2**63 else 0
     if isinstance(row.get("request"), dict):

@@ -1,48 +1,44 @@
-"""One endpoint's output folder. Its `results.jsonl` is also the journal from which a run resumes."""
+"""One endpoint's output folder. Its `results.jsonl` is also the log from which a run resumes."""
 
-import fcntl
 import json
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from pydantic import TypeAdapter
 from pydantic_core import to_json
 
+from kvv_probe.batch.log import ResumeLog, locked
 from kvv_probe.catalog.target import Target
 from kvv_probe.config.secrets import redact
 from kvv_probe.errors import InputError
-from kvv_probe.replay.answer import Answer, Answers
-from kvv_probe.replay.lines import MAX_LINE_BYTES, Line, read_lines
+from kvv_probe.replay.answer import ReplyIndex, ReplySummary
+from kvv_probe.replay.k2vv import read_row
+from kvv_probe.replay.lines import MAX_LINE_BYTES, read_lines
 from kvv_probe.replay.traffic import Traffic, digest_of
 from kvv_probe.vocabulary import Json
 
 MAX_ROW_BYTES = 4 * MAX_LINE_BYTES  # A request, and its reply.
 RESULTS, SUMMARY, ORIGIN = "results.jsonl", "summary.json", "origin.json"
-_WAY_OUT = "choose another --output, or pass --restart to discard these results"
-_ANSWER = TypeAdapter(Answer)
+_WAY_OUT = "choose another --output, or pass --restart to set these results aside"
 
 
-class Results:
-    def __init__(self, target: Target, folder: Path, journal: BinaryIO, answers: Answers) -> None:
+class ResultsFolder:
+    def __init__(self, target: Target, folder: Path, log: ResumeLog, answers: ReplyIndex) -> None:
         self.target, self.folder, self.answers = target, folder, answers
-        self._journal = journal
+        self._log = log
 
-    def add(self, row: Json, answer: Answer) -> None:
-        offset = self._journal.seek(0, os.SEEK_END)
-        self._journal.writelines([to_json(row), b"\n"])
-        self._journal.flush()
-        self.answers.put(row["data_index"], offset, answer)
+    def add(self, row: Json, answer: ReplySummary) -> None:
+        self.answers.put(row["data_index"], self._log.append(to_json(row)), answer)
 
     def finish(self, summary: Json) -> None:
         """Leaves one row for each request, in the traffic's order. Nothing can be added afterwards."""
-        with _replacing(self.folder / RESULTS) as file:
+        with self._log.path.open("rb") as rows, _replacing(self._log.path) as file:
             for offset in self.answers.offsets():
-                self._journal.seek(offset)
-                file.write(self._journal.readline())
+                rows.seek(offset)
+                file.write(rows.readline())
         write_json(self.folder / SUMMARY, summary)
 
 
@@ -57,18 +53,18 @@ def write_json(path: Path, value: Json) -> None:
         file.write(to_json(value, indent=2) + b"\n")
 
 
-def saved_answers(folder: Path, target: Target, traffic: Traffic) -> Answers:
-    """Those of earlier runs, provided that they came from this endpoint and these requests."""
-    answers, path = Answers(), folder / RESULTS
+def saved_answers(folder: Path, target: Target, traffic: Traffic) -> ReplyIndex:
+    """The replies of earlier runs. Raises InputError if they are from another endpoint or traffic."""
+    answers, path = ReplyIndex(), folder / RESULTS
     if not (path.exists() and path.stat().st_size):
         return answers
     _check_origin(folder, _origin(target, traffic))
     with path.open("rb") as file:
         for line in read_lines(file, MAX_ROW_BYTES):
             try:
-                index, digest, answer = _read_row(line)
+                index, digest, answer = read_row(line.parse())
             except (ValueError, KeyError, TypeError):
-                continue  # Torn by a crash, so its request is sent again.
+                continue  # A crash tore this line, so its request is sent again.
             if not (entry := traffic.at_line(index)) or entry.digest != digest:
                 raise InputError(
                     f"{path}: made from other traffic, as line {index} of {traffic.path} differs; {_WAY_OUT}"
@@ -79,17 +75,15 @@ def saved_answers(folder: Path, target: Target, traffic: Traffic) -> Answers:
 
 @contextmanager
 def open_results(
-    folder: Path, target: Target, traffic: Traffic, answers: Answers, *, restart: bool
-) -> Iterator[Results]:
-    folder.mkdir(mode=0o700, exist_ok=True)  # The rows hold the traffic.
-    with (folder / RESULTS).open("a+b") as journal:
+    folder: Path, target: Target, traffic: Traffic, answers: ReplyIndex, *, restart: bool
+) -> Iterator[ResultsFolder]:
+    folder.mkdir(mode=0o700, exist_ok=True)  # The rows hold the user's private traffic.
+    with closing(ResumeLog(folder / RESULTS, sync=False)) as log:
         if restart:
-            journal.truncate(0)
+            log.set_aside()
         (folder / SUMMARY).unlink(missing_ok=True)
         write_json(folder / ORIGIN, _origin(target, traffic))
-        if (size := journal.seek(0, os.SEEK_END)) and os.pread(journal.fileno(), 1, size - 1) != b"\n":
-            journal.write(b"\n")
-        yield Results(target, folder, journal, answers)
+        yield ResultsFolder(target, folder, log, answers)
 
 
 @contextmanager
@@ -98,18 +92,8 @@ def claim(output: Path) -> Iterator[None]:
     if output.is_file():
         raise InputError(f"{output}: not a folder; choose another --output")
     output.mkdir(parents=True, exist_ok=True)
-    with (output / ".lock").open("w") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise InputError(f"{output}: another replay is writing here; choose another --output") from None
+    with locked(output / ".lock", f"{output}: another replay is writing here; choose another --output"):
         yield
-
-
-def _read_row(line: Line) -> tuple[int, str, Answer]:
-    row = line.parse()
-    ours = row["kvv_probe"]
-    return int(row["data_index"]), ours["digest"], _ANSWER.validate_python(ours["answer"])
 
 
 def _origin(target: Target, traffic: Traffic) -> Json:

@@ -5,26 +5,26 @@ from pathlib import Path
 from typing import NamedTuple
 
 from kvv_probe.config.replay import ReplaySchedule
-from kvv_probe.replay.answer import Answer, Answers
+from kvv_probe.replay.answer import ReplyIndex, ReplySummary
 from kvv_probe.replay.reference import read_reference
-from kvv_probe.replay.traffic import Entry, Traffic, Warn
+from kvv_probe.replay.traffic import Traffic, TrafficEntry, Warn
 from kvv_probe.vocabulary import Json
 
 _GOLDEN_SECTION = (math.sqrt(5) - 1) / 2
 
 
 class Sample(NamedTuple):
-    entry: Entry
+    entry: TrafficEntry
     request: Json
-    reference: Answer | None
+    reference: ReplySummary | None
 
 
-class Sampler:
+class TrafficSampler:
     def __init__(self, schedule: ReplaySchedule, warn: Warn) -> None:
         self._schedule, self._warn = schedule, warn
         self._stamps: list[object] = []
         self._traffic: Traffic | None = None
-        self._reference: Answers | None = None
+        self._reference: ReplyIndex | None = None
 
     def draw(self, position: int) -> Sample:
         """Blocks while a new or changed file is indexed. Raises InputError."""

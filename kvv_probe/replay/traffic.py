@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 
 from kvv_probe.config.replay import DROPPED_FIELDS
 from kvv_probe.errors import InputError
-from kvv_probe.replay.lines import Line, LineError, open_lines, read_lines, scratch_database
+from kvv_probe.replay.lines import JsonLine, LineError, open_lines, read_lines, scratch_database
 from kvv_probe.vocabulary import Json
-from kvv_probe.wire.request import CAP_FIELDS, estimate_prompt_tokens, output_cap
+from kvv_probe.wire.protocols.chat import CAP_FIELDS, decode
+from kvv_probe.wire.tokens import estimate_prompt_tokens
 
 # A file that opens with this many unusable lines is the wrong file.
 MAX_OPENING_PROBLEMS = 100
@@ -21,8 +22,8 @@ _DROPPED_FIELDS = {*DROPPED_FIELDS, *CAP_FIELDS}
 Warn = Callable[[str], None]
 
 
-class Entry(NamedTuple):
-    """Where a request lies, and what it may cost."""
+class TrafficEntry(NamedTuple):
+    """Where a request is in the file, and what it may cost."""
 
     line: int
     offset: int
@@ -33,7 +34,7 @@ class Entry(NamedTuple):
     cap: int
 
 
-_COLUMNS = ", ".join(Entry._fields)
+_COLUMNS = ", ".join(TrafficEntry._fields)
 _SCHEMA = f"""
 CREATE TABLE requests ({_COLUMNS}, conversation, custom_id);
 CREATE UNIQUE INDEX by_line ON requests (line);
@@ -60,38 +61,38 @@ class Traffic:
         self._file.close()
         self._db.close()
 
-    def entries(self, limit: int | None = None) -> Iterator[Entry]:
+    def entries(self, limit: int | None = None) -> Iterator[TrafficEntry]:
         rows = self._db.execute(f"SELECT {_COLUMNS} FROM requests ORDER BY line LIMIT ?", (limit or -1,))
-        return map(Entry._make, rows)
+        return map(TrafficEntry._make, rows)
 
-    def nth(self, position: int) -> Entry:
+    def nth(self, position: int) -> TrafficEntry:
         [entry] = self._where("rowid = ?", position + 1)
         return entry
 
-    def at_line(self, line: int) -> Entry | None:
+    def at_line(self, line: int) -> TrafficEntry | None:
         return next(self._where("line = ?", line), None)
 
-    def with_custom_id(self, custom_id: str) -> Iterator[Entry]:
+    def with_custom_id(self, custom_id: str) -> Iterator[TrafficEntry]:
         return self._where("custom_id = ?", custom_id)
 
-    def with_conversation(self, request: Json, after: int) -> Iterator[Entry]:
+    def with_conversation(self, request: Json, after: int) -> Iterator[TrafficEntry]:
         """Those with the same messages and tools, starting from the line after `after`."""
         digest = _conversation(prepare(request, self.max_tokens))
         yield from self._where("conversation = ? AND line > ?", digest, after)
         yield from self._where("conversation = ? AND line <= ?", digest, after)
 
-    def request(self, entry: Entry) -> Json:
+    def request(self, entry: TrafficEntry) -> Json:
         data = os.pread(self._file.fileno(), entry.size, entry.offset)
         if zlib.crc32(data) != entry.checksum:
             raise InputError(f"{self.path}:{entry.line}: changed while it was being replayed; use a copy")
-        return self._as_sent(Line(entry.line, entry.offset, data).parse())
+        return self._as_sent(JsonLine(entry.line, entry.offset, data).parse())
 
     def _as_sent(self, row: Json) -> Json:
         return prepare(_overridden(_unwrap(row), self.extra_body), self.max_tokens)
 
-    def _where(self, condition: str, *values: object) -> Iterator[Entry]:
+    def _where(self, condition: str, *values: object) -> Iterator[TrafficEntry]:
         rows = self._db.execute(f"SELECT {_COLUMNS} FROM requests WHERE {condition} ORDER BY line", values)
-        return map(Entry._make, rows)
+        return map(TrafficEntry._make, rows)
 
     def _scan(self, warn: Warn) -> None:
         problems: list[str] = []  # Held back until a request shows that this is a traffic file.
@@ -115,11 +116,12 @@ class Traffic:
                 "Each line must hold one whole chat request; `jq -c '.[]'` converts a JSON array."
             )
 
-    def _add(self, line: Line) -> None:
+    def _add(self, line: JsonLine) -> None:
         row = line.parse()
         request = self._as_sent(row)
         place = (line.number, line.offset, len(line.data), zlib.crc32(line.data))
-        cost = (estimate_prompt_tokens(request), output_cap(request))
+        decoded = decode(request)
+        cost = (estimate_prompt_tokens(decoded), decoded.cap or 0)
         custom_id = str(row["custom_id"]) if "custom_id" in row else None
         self._db.execute(
             "INSERT INTO requests VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",

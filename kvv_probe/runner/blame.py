@@ -13,7 +13,7 @@ from typing import NamedTuple
 from kvv_probe.catalog.format import Step
 from kvv_probe.checks.judge import Judgement
 from kvv_probe.runner.delivery import NOT_DELIVERED, CountTest, count_tests
-from kvv_probe.runner.observe import Turn
+from kvv_probe.runner.observe import StepResult
 from kvv_probe.vocabulary import Reason
 from kvv_probe.wire.exchange import Exchange, Send
 
@@ -27,7 +27,7 @@ VAGUE_REASONS = frozenset(
         Reason.PROMPT_TOKENS_WRONG,
     }
 )
-# What a model gets wrong by itself. A garbled or empty reply stays what it is, whoever is cleared.
+# Mistakes that a model can make on a healthy server. A garbled or empty reply is never one of them.
 SLIPS = frozenset(
     {
         Reason.WRONG_ANSWER,
@@ -42,7 +42,8 @@ _MISDECODED = re.compile(r"[\xc2-\xef][\x80-\xbf]|\ufffd")  # UTF-8 read as Lati
 
 
 class Proof(NamedTuple):
-    against_server: bool | None  # False if all was tried, and nothing found. None settles nothing.
+    # False if every test ran and found nothing. None if the tests could not tell.
+    against_server: bool | None
     note: str = ""
 
 
@@ -53,14 +54,16 @@ class Inquiry(NamedTuple):
     try_step: Callable[[Step], Awaitable[Judgement]]
 
 
-async def assign_blame(step: Step, turn: Turn, inquiry: Inquiry) -> Judgement:
-    judgement, expect = turn.judgement, step.expect
-    covered = expect.reason_covers if judgement.free else VAGUE_REASONS.union(expect.reason_covers)
+async def assign_blame(step: Step, result: StepResult, inquiry: Inquiry) -> Judgement:
+    judgement, expect = result.judgement, step.expect
+    covered = (
+        expect.reason_covers if judgement.generic_failures else VAGUE_REASONS.union(expect.reason_covers)
+    )
     if not (expect.reason and judgement.failures and (symptom := judgement.failures[0]).reason in covered):
         return judgement
-    proof = await _proof(step, turn, inquiry)
+    proof = await _proof(step, result, inquiry)
     if proof.against_server is False:
-        proof = _by_damage(step, turn.exchange) or proof
+        proof = _by_damage(step, result.exchange) or proof
     if proof.against_server:
         reason = expect.reason
     else:
@@ -68,21 +71,23 @@ async def assign_blame(step: Step, turn: Turn, inquiry: Inquiry) -> Judgement:
             Reason.MODEL_SLIP if proof.against_server is False and symptom.reason in SLIPS else symptom.reason
         )
     named = replace(symptom, reason=reason, got="; ".join(filter(None, (symptom.got, proof.note))))
-    if not judgement.free:
-        return replace(judgement, expected=(named, *judgement.expected[1:]))
-    # The symptom stays behind its cause, as other signals count it.
-    return replace(judgement, free=(named, *judgement.free[reason is symptom.reason :]))
+    if not judgement.generic_failures:
+        return replace(judgement, unmet=(named, *judgement.unmet[1:]))
+    # The symptom is kept, after its cause, because other signals count it.
+    return replace(
+        judgement, generic_failures=(named, *judgement.generic_failures[reason is symptom.reason :])
+    )
 
 
-async def _proof(step: Step, turn: Turn, inquiry: Inquiry) -> Proof:
-    assert turn.exchange.reply
-    symptom = turn.judgement.failures[0].reason
+async def _proof(step: Step, result: StepResult, inquiry: Inquiry) -> Proof:
+    assert result.exchange.reply
+    symptom = result.judgement.failures[0].reason
     if symptom is Reason.PROMPT_TOKENS_WRONG:
-        return Proof(True)  # The count is its own evidence.
+        return Proof(True)  # A wrong token count can only be the server's fault.
     if step.expect.reason in NOT_DELIVERED:
-        tests = count_tests(turn.exchange.request, step.expect, turn.exchange.reply)
+        tests = count_tests(result.exchange.request, step.expect, result.exchange.reply)
         if tests:
-            return await _by_count(tests, turn.exchange.reply.usage.prompt, inquiry)
+            return await _by_count(tests, result.exchange.reply.usage.prompt, inquiry)
         if tests is not None and not step.control:
             return Proof(False, "every value came back, though not as asked")
     if control := step.controlled():
@@ -91,7 +96,7 @@ async def _proof(step: Step, turn: Turn, inquiry: Inquiry) -> Proof:
 
 
 def _by_damage(step: Step, exchange: Exchange) -> Proof | None:
-    """No count shows such damage, and a control may suffer it too."""
+    """Looks for HTML escaping or misdecoded UTF-8, which no count shows and a control may suffer too."""
     is_escaped = _brings(_HTML_ESCAPE, exchange)
     if is_escaped and step.expect.reason is Reason.TOOL_RESULT_LOST:
         return Proof(True, "the text comes back HTML-escaped")
@@ -101,10 +106,10 @@ def _by_damage(step: Step, exchange: Exchange) -> Proof | None:
 
 
 def _brings(damage: re.Pattern[str], exchange: Exchange) -> bool:
-    """Whether the reply holds it, though the request did not."""
+    """Whether the reply shows this damage, though the request did not."""
     assert exchange.reply
     answer = " ".join([exchange.reply.content, *(call.arguments for call in exchange.reply.calls)])
-    return bool(damage.search(answer)) and not damage.search(json.dumps(exchange.request, ensure_ascii=False))
+    return bool(damage.search(answer)) and not damage.search(json.dumps(exchange.body, ensure_ascii=False))
 
 
 async def _by_count(tests: list[CountTest], before: int | None, inquiry: Inquiry) -> Proof:
@@ -121,9 +126,9 @@ async def _by_control(step: Step, control: Step, symptom: Reason, inquiry: Inqui
     without = await inquiry.try_step(control)
     if without.failures and without.failures[0].reason in SLIPS | {symptom}:
         return Proof(False, "the control request fails too, without the feature under test")
-    if without.failures or without.blind:
+    if without.failures or without.inconclusive:
         return Proof(None, "the control request settled nothing")
-    # One chance slip beside one good control would look like a fault.
+    # The step is run again, since one chance slip beside one good control would look like a fault.
     again = await inquiry.try_step(step)
     if again.failures:
         return Proof(True, "it fails again, while a control request without the feature passes")

@@ -7,7 +7,8 @@ from random import Random
 
 from kvv_probe.catalog.probe import Probe
 from kvv_probe.runner.prober import conversation
-from kvv_probe.wire.request import SMALLEST_CAP, TEMPLATE_TOKENS, estimate_prompt_tokens, output_cap
+from kvv_probe.wire.request import SMALLEST_CAP
+from kvv_probe.wire.tokens import TEMPLATE_TOKENS, estimate_prompt_tokens
 
 TYPICAL_REPLY_TOKENS = 300
 
@@ -38,7 +39,7 @@ CONTROL = Cost(1, TEMPLATE_TOKENS, SMALLEST_CAP)
 
 @lru_cache(maxsize=4096)
 def estimate(probe: Probe, *, own_control: bool = True) -> Cost:
-    """On an endpoint that passes it."""
+    """The cost of one run on an endpoint that passes the probe."""
     cost = Cost()
     history = 0
     for step in probe.draw(Random(0)):
@@ -46,7 +47,7 @@ def estimate(probe: Probe, *, own_control: bool = True) -> Cost:
         if step.expect.rejected:
             cost += Cost(1) + (CONTROL if own_control else Cost())
             continue
-        reply = min(output_cap(request), TYPICAL_REPLY_TOKENS)
+        reply = min(request.cap or 0, TYPICAL_REPLY_TOKENS)
         history = 0 if step.results is None else history
         cost += Cost(1, history + estimate_prompt_tokens(request), reply)
         history += reply

@@ -1,21 +1,20 @@
-"""Follows a host that refuses what is not under test: a history's spelling, or a cap that we chose."""
+"""Adapts requests to a host that refuses something not under test: a history's format, or our cap."""
 
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 from kvv_probe.catalog.format import DEFAULT_MAX_TOKENS, Habit, Step, Tool
 from kvv_probe.catalog.probe import Probe
-from kvv_probe.vocabulary import REFUSALS, Json, Reason
+from kvv_probe.vocabulary import REFUSALS, Reason
 from kvv_probe.wire.exchange import Exchange, Send
-from kvv_probe.wire.reply import Reply, with_reasoning
-from kvv_probe.wire.request import estimate_prompt_tokens
+from kvv_probe.wire.reply import Reply
+from kvv_probe.wire.request import Message, Reasoning
 from kvv_probe.wire.think import Thinking
+from kvv_probe.wire.tokens import estimate_prompt_tokens
 
-# Its reply shows every habit. At a low effort, a model may fairly not think at all.
+# The reply to this shows every habit. The effort is `max`, since at `low` a model may not think at all.
 SAMPLE = Step(prompt="Call refresh with no arguments.", tools=(Tool(name="refresh"),), thinking=Thinking.MAX)
-_REASONING_FIELDS = ("reasoning_content", "reasoning")
 _KIMI_CALL_ID = re.compile(r"functions\..+:\d+")
 _ID_PREFIX = re.compile(r"(?:call|toolu|chatcmpl-tool)[_-]")
 
@@ -38,35 +37,34 @@ class Habits:
             None if reply.content else reply.null_content,
         )
 
-    def respell(self, messages: Sequence[Json], keep: Collection[Habit] = ()) -> list[Json]:
+    def respell(self, messages: Sequence[Message], keep: Collection[Habit] = ()) -> list[Message]:
         ids: dict[str, str] = {}
 
-        def new_id(old: Any) -> Any:
-            if self.id_prefix is None or Habit.CALL_IDS in keep or not isinstance(old, str):
+        def new_id(old: str | None) -> str | None:
+            if self.id_prefix is None or Habit.CALL_IDS in keep or old is None:
                 return old
             # Nine letters and digits, as the strictest hosts demand. Not random, so counts stay fixed.
             return ids.setdefault(old, f"{self.id_prefix}call{len(ids):05}")
 
         respelled = []
-        for message in map(dict, messages):
-            if "tool_call_id" in message:
-                message["tool_call_id"] = new_id(message["tool_call_id"])
-            if isinstance(calls := message.get("tool_calls"), list):
-                message["tool_calls"] = [
-                    call | {"id": new_id(call["id"])} if isinstance(call, dict) and "id" in call else call
-                    for call in calls
-                ]
-                if self.null_content is not None and Habit.EMPTY_CONTENT not in keep:
-                    message["content"] = message.get("content") or (None if self.null_content else "")
+        for message in messages:
+            answers_call = new_id(message.answers_call)
+            calls = tuple(replace(call, id=new_id(call.id)) for call in message.calls)
+            message = replace(message, answers_call=answers_call, calls=calls)
+            if Habit.EMPTY_CONTENT not in keep:
+                message = self._with_empty_content(message)
             respelled.append(message if Habit.REASONING_FIELD in keep else self._with_reasoning(message))
         return respelled
 
-    def _with_reasoning(self, message: Json) -> Json:
-        texts = [message[name] for name in _REASONING_FIELDS if name in message]
-        if not texts:
+    def _with_empty_content(self, message: Message) -> Message:
+        if self.null_content is None or message.content or not message.calls:
             return message
-        rest = {key: value for key, value in message.items() if key not in _REASONING_FIELDS}
-        return with_reasoning(rest, texts[0], self.reasoning_field)
+        return replace(message, content=None if self.null_content else "", null_content=self.null_content)
+
+    def _with_reasoning(self, message: Message) -> Message:
+        """A host that sends no reasoning gets none back."""
+        kept = message.reasoning[:1] if self.reasoning_field else ()
+        return replace(message, reasoning=tuple(Reasoning(each.text, self.reasoning_field) for each in kept))
 
 
 class Room:
@@ -75,11 +73,11 @@ class Room:
     def __init__(self) -> None:
         self._tight_from = float("inf")  # Prompt tokens. Shorter prompts keep the large cap.
 
-    async def send(self, probe: Probe, step: Step, messages: list[Json], send: Send) -> Exchange:
+    async def send(self, probe: Probe, step: Step, messages: Sequence[Message], send: Send) -> Exchange:
         request = probe.request(step, messages)
-        if probe.voice.max_tokens <= DEFAULT_MAX_TOKENS:
+        if probe.style.max_tokens <= DEFAULT_MAX_TOKENS:
             return await send(request)
-        modest = replace(probe, voice=replace(probe.voice, max_tokens=DEFAULT_MAX_TOKENS)).request(
+        modest = replace(probe, style=replace(probe.style, max_tokens=DEFAULT_MAX_TOKENS)).request(
             step, messages
         )
         size = estimate_prompt_tokens(request)
@@ -95,4 +93,4 @@ class Room:
 
 
 def has_canned_turn(steps: Sequence[Step]) -> bool:
-    return any(message.get("role") == "assistant" for step in steps for message in step.messages)
+    return any(message.role == "assistant" for step in steps for message in step.history())

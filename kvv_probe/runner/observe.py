@@ -9,9 +9,10 @@ from kvv_probe.checks.judge import Judgement
 from kvv_probe.runner.result import Result, Trigger
 from kvv_probe.vocabulary import Blame, Reason, Signal
 from kvv_probe.wire.exchange import Exchange
+from kvv_probe.wire.request import ToolChoice
 
 LOST_CALLS = frozenset({Reason.EMPTY_TOOL_CALLS, Reason.CALL_IN_CONTENT, Reason.CALL_IN_REASONING})
-# These are the tool signals' business; counting them twice would blur what broke.
+# The tool signals count these. Counting them under reply integrity too would hide which part broke.
 _CALL_FAULTS = LOST_CALLS | {
     Reason.UNDECLARED_TOOL,
     Reason.WRONG_ARGUMENT_TYPE,
@@ -25,7 +26,7 @@ _CALL_FAULTS = LOST_CALLS | {
 
 
 @dataclass(frozen=True, slots=True)
-class Turn:
+class StepResult:
     """One step of a probe, sent and judged."""
 
     expect: Expect
@@ -34,66 +35,71 @@ class Turn:
 
     @property
     def ends_probe(self) -> bool:
-        return bool(self.judgement.failures or self.judgement.blind)
+        return bool(self.judgement.failures or self.judgement.inconclusive)
 
 
-def conclude(probe: Probe, turns: Sequence[Turn], controls: Sequence[Exchange]) -> Result:
-    last = turns[-1].judgement
-    bookkeeping = tuple(finding for turn in turns for finding in turn.judgement.bookkeeping)
+def conclude(probe: Probe, taken: Sequence[StepResult], controls: Sequence[Exchange]) -> Result:
+    last = taken[-1].judgement
+    bookkeeping = tuple(finding for result in taken for finding in result.judgement.bookkeeping)
     failures = last.failures
-    answered = [turn for turn in turns if turn.exchange.reply]
+    answered = [result for result in taken if result.exchange.reply]
     observations = _availability(last)
-    if failures or not last.blind:
+    if failures or not last.inconclusive:
         observations[probe.signal] = not failures
     if answered:
-        damage = [finding for finding in last.free + bookkeeping if finding.reason not in _CALL_FAULTS]
+        damage = [
+            finding for finding in last.generic_failures + bookkeeping if finding.reason not in _CALL_FAULTS
+        ]
         observations.setdefault(Signal.REPLY_INTEGRITY, not damage)
-    if any(turn.expect.needs_answer for turn in answered):
+    if any(result.expect.needs_answer for result in answered):
         observations[Signal.REASONING_CAP] = not (
-            last.blind and last.blind.reason is Reason.REASONING_USED_CAP
+            last.inconclusive and last.inconclusive.reason is Reason.REASONING_USED_CAP
         )
     lost = any(finding.reason in LOST_CALLS for finding in failures)
-    if lost or any(turn.expect.calls and not turn.judgement.blind for turn in answered):
+    if lost or any(result.expect.calls and not result.judgement.inconclusive for result in answered):
         observations.setdefault(Signal.EMPTY_TOOL_CALLS, not lost)
-    if trigger := _trigger(turns[0]):
+    if trigger := _trigger(taken[0]):
         observations.setdefault(
             Signal.TOOL_TRIGGER, trigger in (Trigger.TRUE_POSITIVE, Trigger.TRUE_NEGATIVE)
         )
     return Result(
         probe=probe,
-        findings=failures + bookkeeping + ((last.blind,) if last.blind else ()),
+        findings=failures + bookkeeping + ((last.inconclusive,) if last.inconclusive else ()),
         observations=observations,
-        exchanges=tuple(turn.exchange for turn in turns),
+        exchanges=tuple(result.exchange for result in taken),
         controls=tuple(controls),
         trigger=trigger,
-        counts=_counts(turns) if probe.counts_tokens and not last.blind else (),
-        token_difference=_token_difference(turns[0]),
+        counts=_counts(taken) if probe.counts_tokens and not last.inconclusive else (),
+        token_difference=_token_difference(taken[0]),
     )
 
 
 def _availability(last: Judgement) -> dict[Signal, bool]:
-    if last.blind and last.blind.reason is Reason.OUT_OF_BUDGET:
+    if last.inconclusive and last.inconclusive.reason is Reason.OUT_OF_BUDGET:
         return {}
     return {
-        Signal.AVAILABILITY: not (last.blind and last.blind.reason.blame in (Blame.OUTAGE, Blame.ACCOUNT))
+        Signal.AVAILABILITY: not (
+            last.inconclusive and last.inconclusive.reason.blame in (Blame.OUTAGE, Blame.ACCOUNT)
+        )
     }
 
 
-def _trigger(turn: Turn) -> Trigger | None:
-    """Only where the model was free to choose, and got to."""
-    reply, free_to_choose = turn.exchange.reply, turn.exchange.request.get("tool_choice", "auto") == "auto"
-    if reply is None or turn.expect.calls is None or turn.judgement.blind or not free_to_choose:
+def _trigger(result: StepResult) -> Trigger | None:
+    """None unless the model was free to call a tool or not, and its reply could be judged."""
+    reply = result.exchange.reply
+    free_to_choose = result.exchange.request.tool_choice in (None, ToolChoice.AUTO)
+    if reply is None or result.expect.calls is None or result.judgement.inconclusive or not free_to_choose:
         return None
-    return Trigger.of(due=bool(turn.expect.calls), made=bool(reply.calls))
+    return Trigger.of(due=bool(result.expect.calls), made=bool(reply.calls))
 
 
-def _counts(turns: Sequence[Turn]) -> tuple[int, ...]:
-    counts = [turn.exchange.reply.usage.prompt if turn.exchange.reply else None for turn in turns]
+def _counts(taken: Sequence[StepResult]) -> tuple[int, ...]:
+    counts = [result.exchange.reply.usage.prompt if result.exchange.reply else None for result in taken]
     return () if None in counts else tuple(count or 0 for count in counts)
 
 
-def _token_difference(turn: Turn) -> int | None:
-    wanted, reply = turn.expect.prompt_tokens, turn.exchange.reply
+def _token_difference(result: StepResult) -> int | None:
+    wanted, reply = result.expect.prompt_tokens, result.exchange.reply
     if wanted is None or wanted.count is None or reply is None or reply.usage.prompt is None:
         return None
     return reply.usage.prompt - wanted.count

@@ -10,19 +10,20 @@ import structlog
 
 from kvv_probe.catalog.format import Step
 from kvv_probe.catalog.probe import Probe
-from kvv_probe.checks.case import Case, Standard
 from kvv_probe.checks.finding import Finding, quote
+from kvv_probe.checks.inputs import CheckInput, ReplyRules
 from kvv_probe.checks.judge import Judgement, judge
 from kvv_probe.checks.schema import UnusableSchemaError
 from kvv_probe.runner import habits
 from kvv_probe.runner.blame import Inquiry, assign_blame
 from kvv_probe.runner.habits import Habits, Room
-from kvv_probe.runner.observe import Turn, conclude
+from kvv_probe.runner.observe import StepResult, conclude
 from kvv_probe.runner.refusals import Refusals, failed
 from kvv_probe.runner.result import Result
-from kvv_probe.vocabulary import Json, Reason
+from kvv_probe.vocabulary import Reason
 from kvv_probe.wire.client import Lookup
 from kvv_probe.wire.exchange import Exchange, Send
+from kvv_probe.wire.request import Message, Request
 
 AskContext = Callable[[], Awaitable[Lookup]]
 
@@ -33,7 +34,7 @@ class Prober:
     def __init__(
         self,
         send: Send,
-        standard: Standard,
+        rules: ReplyRules,
         rng: Random,
         *,
         ask_context: AskContext | None = None,
@@ -41,74 +42,80 @@ class Prober:
     ) -> None:
         self.refusals = Refusals(rng, share_controls_for)
         self._send, self._ask_context = send, ask_context
-        self._standard = standard
+        self._rules = rules
         self._rng = rng
         self._habits: Habits | None = None
         self._room = Room()
-        self._respelled: set[str] = set()  # The probes that the host takes only in its own spelling.
+        self._respelled: set[str] = set()  # Probes whose history must be rewritten in the host's format.
 
     async def run(self, probe: Probe) -> Result:
         controls: list[Exchange] = []
 
-        async def send_control(request: Json) -> Exchange:
+        async def send_control(request: Request) -> Exchange:
             controls.append(await self._send(request))
             return controls[-1]
 
         steps = probe.draw(self._rng)
         sent = self._respell(probe, steps) if probe.id in self._respelled else steps
-        turns = await self._take_steps(probe, sent, send_control)
-        # A refused history is no fault unless the host also refuses it as it would write it itself.
+        taken = await self._take_steps(probe, sent, send_control)
+        # A refused history is a fault only if the host also refuses it in the format that it writes itself.
         if habits.has_canned_turn(steps) and (
-            _was_refused(turns) or await self.refusals.refused_in_reply(turns[-1].exchange, send_control)
+            _was_refused(taken) or await self.refusals.refused_in_reply(taken[-1].exchange, send_control)
         ):
             if self._respell(probe, steps) == sent:
                 await self._learn_habits(probe, send_control)
             if (respelled := self._respell(probe, steps)) != sent:
-                controls += [turn.exchange for turn in turns]
-                turns = await self._take_steps(probe, respelled, send_control)
+                controls += [result.exchange for result in taken]
+                taken = await self._take_steps(probe, respelled, send_control)
                 self._respelled.add(probe.id)
-        return conclude(probe, turns, controls)
+        return conclude(probe, taken, controls)
 
-    async def _take_steps(self, probe: Probe, steps: Sequence[Step], send_control: Send) -> list[Turn]:
-        turns: list[Turn] = []
+    async def _take_steps(self, probe: Probe, steps: Sequence[Step], send_control: Send) -> list[StepResult]:
+        taken: list[StepResult] = []
         for step in steps:
-            turn = await self._take_step(probe, step, turns, self._send)
-            if turn.exchange.reply:
-                inquiry = Inquiry(send_control, partial(self._try_step, probe, turns, send_control))
-                judgement = await assign_blame(step, turn, inquiry)
+            result = await self._take_step(probe, step, taken, self._send)
+            if result.exchange.reply:
+                inquiry = Inquiry(send_control, partial(self._try_step, probe, taken, send_control))
+                judgement = await assign_blame(step, result, inquiry)
             else:
-                judgement = await self.refusals.judge(probe, step, turn.exchange, send_control)
-            turns.append(replace(turn, judgement=judgement))
-            if turns[-1].ends_probe:
+                judgement = await self.refusals.judge(probe, step, result.exchange, send_control)
+            taken.append(replace(result, judgement=judgement))
+            if taken[-1].ends_probe:
                 break
-        return turns
+        return taken
 
-    async def _try_step(self, probe: Probe, earlier: Sequence[Turn], send: Send, step: Step) -> Judgement:
+    async def _try_step(
+        self, probe: Probe, earlier: Sequence[StepResult], send: Send, step: Step
+    ) -> Judgement:
         return (await self._take_step(probe, step, earlier, send)).judgement
 
-    async def _take_step(self, probe: Probe, step: Step, earlier: Sequence[Turn], send: Send) -> Turn:
+    async def _take_step(
+        self, probe: Probe, step: Step, earlier: Sequence[StepResult], send: Send
+    ) -> StepResult:
         exchange = await self._room.send(
             probe, step, conversation(step, earlier[-1] if earlier else None), send
         )
-        return Turn(step.expect, exchange, await self._judge(step, exchange, earlier))
+        return StepResult(step.expect, exchange, await self._judge(step, exchange, earlier))
 
-    async def _judge(self, step: Step, exchange: Exchange, earlier: Sequence[Turn]) -> Judgement:
+    async def _judge(self, step: Step, exchange: Exchange, earlier: Sequence[StepResult]) -> Judgement:
         if not exchange.reply:
             assert exchange.trouble
-            return Judgement(blind=Finding(exchange.trouble, "a reply", exchange.detail))
+            return Judgement(inconclusive=Finding(exchange.trouble, "a reply", exchange.detail))
         if step.expect.rejected:
             return failed(Reason.NOT_REJECTED, "HTTP 400 or 422", "HTTP 200")
-        replies = [turn.exchange.reply for turn in earlier]
+        replies = [result.exchange.reply for result in earlier]
         context = await self._ask_context() if step.expect.context_tokens and self._ask_context else Lookup()
         try:
             judgement = judge(
-                Case(exchange.request, exchange.reply, self._standard, step.expect, replies, context.value)
+                CheckInput(exchange.request, exchange.reply, self._rules, step.expect, replies, context.value)
             )
-        except Exception as error:  # One bad check or schema must not stop the watch.
+        except Exception as error:  # One bad check or schema must not stop the probing.
             log.warning("check crashed", exc_info=not isinstance(error, UnusableSchemaError))
-            return Judgement(blind=Finding(Reason.CHECK_CRASHED, "a verdict", quote(repr(error))))
-        if context.trouble and context.was_put_off and not judgement.blind:
-            return replace(judgement, blind=Finding(context.trouble, "its context length", context.detail))
+            return Judgement(inconclusive=Finding(Reason.CHECK_CRASHED, "a verdict", quote(repr(error))))
+        if context.trouble and context.was_put_off and not judgement.inconclusive:
+            return replace(
+                judgement, inconclusive=Finding(context.trouble, "its context length", context.detail)
+            )
         return judgement
 
     async def _learn_habits(self, probe: Probe, send: Send) -> None:
@@ -119,32 +126,32 @@ class Prober:
     def _respell(self, probe: Probe, steps: list[Step]) -> list[Step]:
         def respell(step: Step) -> Step:
             assert self._habits
-            messages = tuple(self._habits.respell(step.messages, probe.as_written))
+            respelled = step.with_history(self._habits.respell(step.history(), probe.as_written))
             control = step.controlled()
-            return step.model_copy(update={"messages": messages, "control": control and respell(control)})
+            return respelled.model_copy(update={"control": control and respell(control)})
 
         return list(map(respell, steps)) if self._habits else steps
 
 
-def _was_refused(turns: Sequence[Turn]) -> bool:
+def _was_refused(taken: Sequence[StepResult]) -> bool:
     """A chat template that raises an error shows as a 500."""
-    reasons = {finding.reason for finding in turns[-1].judgement.failures}
+    reasons = {finding.reason for finding in taken[-1].judgement.failures}
     return bool(reasons & {Reason.REQUEST_REJECTED, Reason.PERSISTENT_SERVER_ERROR})
 
 
-def conversation(step: Step, previous: Turn | None) -> list[Json]:
-    messages: list[Json] = []
+def conversation(step: Step, previous: StepResult | None) -> list[Message]:
+    messages: list[Message] = []
     if step.results is not None and previous and (reply := previous.exchange.reply):
         # Results are listed in the order of the expected calls, which the model need not keep.
         waiting = list(zip(previous.expect.calls or (), step.results, strict=True))
-        messages += [*previous.exchange.request["messages"], reply.as_message()]
+        messages += [*previous.exchange.request.messages, previous.exchange.protocol.next_turn(reply)]
         for call in reply.calls[: len(waiting)]:
             arguments = json.loads(call.arguments or "{}")
             pair = max(waiting, key=lambda pair: (pair[0].name == call.name, pair[0].arguments == arguments))
             waiting.remove(pair)
             content = pair[1] if isinstance(pair[1], str) else json.dumps(pair[1], ensure_ascii=False)
-            messages.append({"role": "tool", "tool_call_id": call.id, "content": content})
-    messages += step.messages
+            messages.append(Message("tool", content, answers_call=call.id))
+    messages += step.history()
     if step.prompt is not None:
-        messages.append({"role": "user", "content": step.prompt})
+        messages.append(Message("user", step.prompt))
     return messages

@@ -10,7 +10,7 @@ from kvv_probe.checks.judge import Judgement
 from kvv_probe.vocabulary import REFUSALS, Blame, Reason, Verdict
 from kvv_probe.wire.errors import REJECTIONS
 from kvv_probe.wire.exchange import Exchange, Send
-from kvv_probe.wire.request import SMALLEST_CAP
+from kvv_probe.wire.request import SMALLEST_CAP, Message, Request
 from kvv_probe.wire.think import Thinking
 
 # Random 500s, at any rate, alternate with successes this many times in at most 0.21% of probes.
@@ -43,12 +43,11 @@ class Refusals:
         return failed(reason, wanted, exchange.detail)
 
     async def plain_request(self, send: Send) -> Exchange:
-        """With nothing in it that any host could object to."""
-        messages = [{"role": "user", "content": self._prompt()}]
-        return self._noting(await send({"messages": messages, "stream": False, "max_tokens": SMALLEST_CAP}))
+        """Sends a minimal request that every working host accepts."""
+        return self._noting(await send(Request((self._prompt(),), stream=False, cap=SMALLEST_CAP)))
 
     async def refused_in_reply(self, exchange: Exchange, send: Send) -> bool:
-        """Whether an error inside a 200 is about this request, and no outage or stray."""
+        """Whether an error inside a 200 is caused by this request, rather than by an outage or by chance."""
         return (
             exchange.trouble is Reason.ERROR_IN_REPLY
             and (await self.plain_request(send)).reply is not None
@@ -56,14 +55,14 @@ class Refusals:
         )
 
     async def _control(self, probe: Probe, send: Send, thinking: Thinking = Thinking.LOW) -> Exchange:
-        """A valid request, put the way the probe's are."""
+        """Sends a valid request with the probe's streaming, think mode and overrides."""
         step = Step(thinking=thinking, max_tokens=SMALLEST_CAP)
-        exchange = await send(probe.request(step, [{"role": "user", "content": self._prompt()}]))
+        exchange = await send(probe.request(step, [self._prompt()]))
         self._control_passed_at[thinking] = time.monotonic()
         return self._noting(exchange)
 
-    def _prompt(self) -> str:
-        return f"Reply with the number {self._rng.randint(100, 999)}."
+    def _prompt(self) -> Message:
+        return Message("user", f"Reply with the number {self._rng.randint(100, 999)}.")
 
     def _noting(self, control: Exchange) -> Exchange:
         if not control.reply:
@@ -84,14 +83,16 @@ class Refusals:
         if control.trouble is None:
             return Judgement()
         if control.trouble not in _TURNED_DOWN:
-            return Judgement(blind=Finding(control.trouble, "a valid request to succeed", control.detail))
+            return Judgement(
+                inconclusive=Finding(control.trouble, "a valid request to succeed", control.detail)
+            )
         return await self._outage(send) or failed(
             Reason.CONTROL_FAILED, "a valid request to succeed", control.detail
         )
 
     async def _error_persists(self, probe: Probe, crashed: Exchange, send: Send) -> bool:
         """The repeats only tell a fault from an outage. One that succeeds never makes the probe pass."""
-        # Once shown, one round is enough to show that it still holds.
+        # After the errors have persisted once, a single round confirms that they still do.
         rounds = 1 if self._server_errors_persist else INTERLEAVED_CONTROLS
         self._server_errors_persist = False
         for _ in range(rounds):
@@ -104,7 +105,7 @@ class Refusals:
 
 
 def outage_shown_by(plain: Exchange) -> Reason | None:
-    """Why the endpoint serves nobody, if that is what came of a plain request."""
+    """The kind of outage that a plain request's failure shows, if any."""
     if plain.trouble in _TURNED_DOWN:
         return Reason.ALL_REFUSED
     return plain.trouble if plain.trouble and plain.trouble.blame in (Blame.OUTAGE, Blame.ACCOUNT) else None
@@ -117,4 +118,4 @@ def _may_be_a_crash(exchange: Exchange) -> bool:
 
 def failed(reason: Reason, expected: str, got: str) -> Judgement:
     finding = Finding(reason, expected, got)
-    return Judgement(expected=(finding,)) if reason.verdict is Verdict.FAIL else Judgement(blind=finding)
+    return Judgement(unmet=(finding,)) if reason.verdict is Verdict.FAIL else Judgement(inconclusive=finding)

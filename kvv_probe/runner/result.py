@@ -44,12 +44,12 @@ class Result:
 
     @property
     def known_defect(self) -> str | None:
-        """The id of the engine's defect that it shows, if any."""
+        """The id of the known engine defect that this failure shows, if any."""
         reasons = (each.reason for each in self.findings if each.reason is not Reason.KNOWN_DEFECT)
         return self.probe.defect_behind(next(reasons, None))
 
     def excused(self) -> "Result":
-        """As a gate sees it: a known defect fails nothing."""
+        """For `check`: a failure that a known engine defect explains is no longer a `fail`."""
         if not (defect := self.known_defect):
             return self
         excuse = Finding(Reason.KNOWN_DEFECT, "a pass", f"{defect}: {self.probe.defects[defect].what}")

@@ -3,8 +3,9 @@
 import asyncio
 import random
 
-from kvv_probe.vocabulary import Blame, Json
+from kvv_probe.vocabulary import Blame
 from kvv_probe.wire.exchange import Exchange, Send
+from kvv_probe.wire.request import Request
 
 FIRST_RETRY_WAIT = 1.0
 MAX_RETRY_WAIT = 120.0
@@ -13,7 +14,7 @@ MAX_RETRY_WAIT = 120.0
 def retrying(send: Send, retries: int) -> Send:
     """Outages are retried. A wrong reply stands, or retries would erase the faults we count."""
 
-    async def send_with_retries(request: Json) -> Exchange:
+    async def send_with_retries(request: Request) -> Exchange:
         exchange = await send(request)
         for retry in range(retries):
             if not (exchange.trouble and exchange.trouble.blame is Blame.OUTAGE):

@@ -6,18 +6,19 @@ from collections import Counter, deque
 from collections.abc import Callable
 from random import Random
 
+from kvv_probe.batch.give_up import GiveUpRule
+from kvv_probe.batch.pool import WorkItem, run_pool
 from kvv_probe.catalog.probe import Probe
 from kvv_probe.catalog.target import Target
-from kvv_probe.config.endpoint import EVERY_PROVIDER
 from kvv_probe.runner.prober import AskContext, Prober
 from kvv_probe.runner.refusals import outage_shown_by
 from kvv_probe.runner.result import Result, Trigger, unsent
-from kvv_probe.vocabulary import Blame, Reason
+from kvv_probe.vocabulary import Reason
 from kvv_probe.wire.exchange import Exchange, Send
 
 SHARE_CONTROLS_FOR = 120
 UNANSWERED_IN_A_ROW = 5
-# The most we wait between two answers: on Retry-After, and for more of a row of timeouts.
+# The most seconds to wait between two answers, whether on Retry-After or on repeated timeouts.
 PATIENCE = 30
 
 
@@ -34,19 +35,19 @@ class Sweep:
         self.target = target
         self.gave_up: str | None = None
         self._prober = Prober(
-            send, target.standard, Random(), ask_context=ask_context, share_controls_for=SHARE_CONTROLS_FOR
+            send, target.rules, Random(), ask_context=ask_context, share_controls_for=SHARE_CONTROLS_FOR
         )
         self._send = send
         self._on_result = on_result
         self._waiting = deque(target.probes)
         self._done: dict[Probe, Result] = {}
-        self._unanswered = 0
+        self._rule = GiveUpRule(UNANSWERED_IN_A_ROW)
         self._answered_at = self._resume_at = time.monotonic()
         self._waited = 0.0
 
     @property
     def results(self) -> list[Result]:
-        """In the catalog's order, and then the skipped."""
+        """Finished probes in the catalog's order, then the skipped ones."""
         done = [self._done[probe] for probe in self.target.probes if probe in self._done]
         return done + [unsent(probe, reason) for probe, reason in self.target.selection.skipped]
 
@@ -63,51 +64,50 @@ class Sweep:
         return Counter(result.trigger for result in self._done.values() if result.trigger)
 
     async def run(self, concurrency: int = 1) -> None:
-        if self.target.endpoint.provider == EVERY_PROVIDER:
-            self._give_up(Reason.NOT_FOUND, "the gateway did not list this model's providers")
-        async with asyncio.TaskGroup() as workers:
-            for _ in range(concurrency):
-                workers.create_task(self._work())
+        await run_pool([WorkItem(self.target.name, self._run_next)] * len(self._waiting), concurrency)
 
-    async def _work(self) -> None:
-        while await self._may_send():
-            result = await self._prober.run(self._waiting.popleft())
-            self._record(result.excused())
-            if _is_outage(result.reason):
-                await self._weather(result)
-            else:
-                self._answered()
+    async def _run_next(self) -> None:
+        if not await self._may_send():
+            return
+        result = await self._prober.run(self._waiting.popleft())
+        self._record(result.excused())
+        self._rule.record(result.reason)
+        if self._rule.failures:
+            await self._on_outage(result)
+        else:
+            self._answered()
 
     async def _may_send(self) -> bool:
         if self._waiting:
             await asyncio.sleep(max(0, self._resume_at - time.monotonic()))
         return bool(self._waiting)
 
-    async def _weather(self, result: Result) -> None:
-        self._unanswered += 1
-        self._hold_off(result)
-        for_long = self._unanswered > 1 and time.monotonic() - self._answered_at > PATIENCE
-        if (self._unanswered >= UNANSWERED_IN_A_ROW or for_long) and await self._may_send():
+    async def _on_outage(self, result: Result) -> None:
+        """Gives up only if a plain control request fails too, as the probes may be what the host rejects."""
+        self._honour_retry_after(result)
+        silent_too_long = self._rule.failures > 1 and time.monotonic() - self._answered_at > PATIENCE
+        if (self._rule.tripped_by or silent_too_long) and await self._may_send():
             control = await self._prober.refusals.plain_request(self._send)
             if reason := outage_shown_by(control):
-                why = f"{self._unanswered} probes in a row and a plain request got no answer"
-                self._give_up(reason, f"{why} ({control.detail})")
+                why = f"{self._rule.failures} probes in a row and a plain request got no answer"
+                self.give_up(reason, f"{why} ({control.detail})")
             else:
                 self._answered()
 
-    def _hold_off(self, result: Result) -> None:
+    def _honour_retry_after(self, result: Result) -> None:
         now = time.monotonic()
         # Requests refused together ask for the same wait, which counts once.
         self._waited += max(0, now + result.retry_after - max(now, self._resume_at))
         self._resume_at = max(self._resume_at, now + result.retry_after)
         if result.reason and self._waited >= PATIENCE:
             why = f"Retry-After asks for {result.retry_after:g} s, and we wait under {PATIENCE} s in all"
-            self._give_up(result.reason, why)
+            self.give_up(result.reason, why)
 
     def _answered(self) -> None:
-        self._unanswered, self._waited, self._answered_at = 0, 0, time.monotonic()
+        self._rule = GiveUpRule(UNANSWERED_IN_A_ROW)
+        self._waited, self._answered_at = 0, time.monotonic()
 
-    def _give_up(self, reason: Reason, why: str) -> None:
+    def give_up(self, reason: Reason, why: str) -> None:
         while self._waiting:
             self.gave_up = why
             self._record(unsent(self._waiting.popleft(), reason, why))
@@ -115,7 +115,3 @@ class Sweep:
     def _record(self, result: Result) -> None:
         self._done[result.probe] = result
         self._on_result(self.target, result)
-
-
-def _is_outage(reason: Reason | None) -> bool:
-    return reason is not None and reason.blame in (Blame.OUTAGE, Blame.ACCOUNT)

@@ -1,71 +1,24 @@
 """Exchanges kept as evidence. Failures and successes have separate places, so neither evicts the other."""
 
 import zlib
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from sqlite3 import Connection
 from typing import Any
 
-from pydantic import TypeAdapter
 from pydantic_core import to_json
 
 from kvv_probe.config.secrets import redact
-from kvv_probe.drift.gauge import Scope
-from kvv_probe.drift.incident import Incident
+from kvv_probe.detect.detector import Scope
+from kvv_probe.incidents.evidence import Evidence, KeptExchange
+from kvv_probe.incidents.incident import Incident
 from kvv_probe.runner.result import Result
-from kvv_probe.vocabulary import Json, Reason, Signal, Verdict
+from kvv_probe.store.format import EvidenceRecord
+from kvv_probe.vocabulary import Signal, Verdict
 from kvv_probe.wire.exchange import Exchange
 
-SCHEMA = """
-CREATE TABLE IF NOT EXISTS failures (
-    id INTEGER PRIMARY KEY AUTOINCREMENT,
-    target TEXT NOT NULL,
-    probe TEXT NOT NULL,
-    at REAL NOT NULL,
-    signals TEXT NOT NULL,  -- Those it was bad for, each between spaces.
-    incident TEXT,          -- Once claimed by an incident, it stays as long as that does.
-    body BLOB NOT NULL
-);
-CREATE INDEX IF NOT EXISTS failures_by_probe ON failures (target, probe);
-CREATE INDEX IF NOT EXISTS failures_by_incident ON failures (incident) WHERE incident IS NOT NULL;
-CREATE INDEX IF NOT EXISTS failures_by_age ON failures (at);
-CREATE TABLE IF NOT EXISTS successes (
-    target TEXT NOT NULL,
-    probe TEXT NOT NULL,
-    at REAL NOT NULL,
-    body BLOB NOT NULL,
-    PRIMARY KEY (target, probe)
-);
-CREATE INDEX IF NOT EXISTS successes_by_age ON successes (at);
-"""
-FAILURES_PER_PROBE = 3  # Of each verdict, so that an outage cannot evict wrong answers either.
+FAILURES_PER_PROBE = 3  # For each verdict, so that an outage cannot evict wrong answers.
 FAILURES_PER_SYMPTOM = 5
 MAX_REQUEST_BYTES = 256 * 1024
-
-
-@dataclass(frozen=True)
-class KeptExchange:
-    request: Json | None  # None if it was too large to keep.
-    status: int | None
-    raw: str
-    seconds: float
-    request_ids: dict[str, str]
-
-
-@dataclass(frozen=True)
-class Evidence:
-    """One run of a probe, free of secrets. Its text is still the provider's."""
-
-    target: str
-    probe: str
-    at: float
-    verdict: Verdict
-    findings: list[tuple[Reason, str, str]]  # With what was expected, and what came.
-    exchanges: list[KeptExchange]
-    trace_id: str | None
-    id: int = 0  # Failures have one.
-
-
-_EVIDENCE = TypeAdapter(Evidence)
 
 
 def keep(db: Connection, target: str, result: Result, at: float) -> None:
@@ -73,7 +26,7 @@ def keep(db: Connection, target: str, result: Result, at: float) -> None:
     exchanges = [_kept(exchange) for exchange in result.exchanges]
     probe = result.probe.id
     kept = Evidence(target, probe, at, result.verdict, findings, exchanges, result.trace_id)
-    body = zlib.compress(_EVIDENCE.dump_json(kept), level=1)
+    body = zlib.compress(EvidenceRecord.dump(kept), level=1)
     if result.verdict is Verdict.PASS:
         db.execute("INSERT OR REPLACE INTO successes VALUES (?, ?, ?, ?)", (target, probe, at, body))
         return
@@ -130,7 +83,7 @@ def failure(db: Connection, failure_id: int) -> Evidence | None:
 
 def last_success(db: Connection, target: str, probe: str) -> Evidence | None:
     row = db.execute("SELECT body FROM successes WHERE target = ? AND probe = ?", (target, probe)).fetchone()
-    return _EVIDENCE.validate_json(zlib.decompress(row[0])) if row else None
+    return EvidenceRecord.load(zlib.decompress(row[0])) if row else None
 
 
 def prune(db: Connection, before: float) -> None:
@@ -144,13 +97,13 @@ def prune(db: Connection, before: float) -> None:
 
 def _failures(db: Connection, condition: str, *values: Any) -> list[Evidence]:
     rows = db.execute(f"SELECT id, body FROM failures WHERE {condition}", values)
-    return [replace(_EVIDENCE.validate_json(zlib.decompress(body)), id=row_id) for row_id, body in rows]
+    return [replace(EvidenceRecord.load(zlib.decompress(body)), id=row_id) for row_id, body in rows]
 
 
 def _kept(exchange: Exchange) -> KeptExchange:
-    small = len(to_json(exchange.request)) <= MAX_REQUEST_BYTES
+    small = len(to_json(exchange.body)) <= MAX_REQUEST_BYTES
     ids = dict(exchange.request_ids)
     if exchange.reply and exchange.reply.id:
         ids["completion id"] = redact(exchange.reply.id)
-    request = redact(exchange.request) if small else None
+    request = redact(exchange.body) if small else None
     return KeptExchange(request, exchange.status, redact(exchange.raw), round(exchange.seconds, 3), ids)

@@ -2,21 +2,8 @@
 
 from sqlite3 import Connection
 
-from pydantic import TypeAdapter
-
-from kvv_probe.drift.incident import Incident
-
-SCHEMA = """
-CREATE TABLE IF NOT EXISTS incidents (
-    id TEXT PRIMARY KEY,
-    target TEXT NOT NULL,
-    opened_at REAL NOT NULL,
-    closed_at REAL,
-    body BLOB NOT NULL
-);
-CREATE INDEX IF NOT EXISTS incidents_by_time ON incidents (opened_at);
-"""
-_INCIDENT = TypeAdapter(Incident)
+from kvv_probe.incidents.incident import Incident
+from kvv_probe.store.format import IncidentRecord
 
 
 def save(db: Connection, incident: Incident) -> None:
@@ -25,14 +12,14 @@ def save(db: Connection, incident: Incident) -> None:
         incident.target,
         incident.opened_at,
         incident.closed_at,
-        _INCIDENT.dump_json(incident),
+        IncidentRecord.dump(incident),
     )
     db.execute("INSERT OR REPLACE INTO incidents VALUES (?, ?, ?, ?, ?)", row)
 
 
 def find(db: Connection, incident_id: str) -> Incident | None:
     row = db.execute("SELECT body FROM incidents WHERE id = ?", (incident_id,)).fetchone()
-    return _INCIDENT.validate_json(row[0]) if row else None
+    return IncidentRecord.load(row[0]) if row else None
 
 
 def latest(db: Connection, limit: int, target: str | None = None) -> list[Incident]:
@@ -42,7 +29,7 @@ def latest(db: Connection, limit: int, target: str | None = None) -> list[Incide
         " ORDER BY closed_at IS NOT NULL, opened_at DESC LIMIT ?2",
         (target, limit),
     )
-    return [_INCIDENT.validate_json(body) for (body,) in rows]
+    return [IncidentRecord.load(body) for (body,) in rows]
 
 
 def prune(db: Connection, before: float) -> None:

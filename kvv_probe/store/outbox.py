@@ -2,21 +2,6 @@
 
 from sqlite3 import Connection
 
-from kvv_probe.store import silences
-
-SCHEMA = f"""
-CREATE TABLE IF NOT EXISTS outbox (
-    receiver TEXT NOT NULL,
-    incident TEXT NOT NULL,
-    body BLOB NOT NULL,
-    PRIMARY KEY (receiver, incident)
-);
-CREATE TABLE IF NOT EXISTS causes (incident TEXT PRIMARY KEY, name TEXT NOT NULL, text TEXT NOT NULL);
-CREATE TRIGGER IF NOT EXISTS causes_go_with_incidents AFTER DELETE ON incidents
-BEGIN DELETE FROM causes WHERE incident = old.id; END;
-{silences.SCHEMA}
-"""
-
 
 def put(db: Connection, receiver: str, incident_id: str, body: bytes | None) -> None:
     if body is None:
@@ -26,7 +11,7 @@ def put(db: Connection, receiver: str, incident_id: str, body: bytes | None) -> 
 
 
 def waiting(db: Connection) -> list[tuple[str, bytes]]:
-    """Each with its receiver."""
+    """The pending notifications, each with its receiver."""
     return db.execute("SELECT receiver, body FROM outbox").fetchall()
 
 
@@ -35,7 +20,7 @@ def save_cause(db: Connection, incident_id: str, name: str, text: str) -> None:
 
 
 def cause(db: Connection, incident_id: str) -> tuple[str, str] | None:
-    """Its name and text."""
+    """The name and text of an incident's cause."""
     found: tuple[str, str] | None = db.execute(
         "SELECT name, text FROM causes WHERE incident = ?", (incident_id,)
     ).fetchone()

@@ -9,16 +9,17 @@ from typing import Literal
 from pydantic import BaseModel, ValidationError
 
 from kvv_probe.config.files import problems, read_text
-from kvv_probe.drift.gauge import Gauge
-from kvv_probe.drift.record import ProbeRecord, Standing
+from kvv_probe.detect.detector import Detector
+from kvv_probe.drift.record import ProbeRecord, ProbeStatus
 from kvv_probe.drift.state import EndpointState
 from kvv_probe.errors import InputError
+from kvv_probe.store.format import ProbeStateRecord
 
 
 class PinnedEndpoint(BaseModel):
     name: str
     model: str
-    probes: dict[str, ProbeRecord]
+    probes: dict[str, ProbeStateRecord]
 
 
 class PinnedBaselines(BaseModel):
@@ -29,7 +30,8 @@ class PinnedBaselines(BaseModel):
         """By model, never by URL. The name only chooses among several entries for one model."""
         entries = [entry for entry in self.endpoints if entry.model == model]
         named = [entry for entry in entries if entry.name == name]
-        return (named or entries)[0].probes if named or len(entries) == 1 else {}
+        probes = (named or entries)[0].probes if named or len(entries) == 1 else {}
+        return {key: record.revived() for key, record in probes.items()}
 
 
 def export(states: Iterable[tuple[str, EndpointState]]) -> str:
@@ -39,15 +41,22 @@ def export(states: Iterable[tuple[str, EndpointState]]) -> str:
             name=name,
             model=state.model,
             probes={
-                key: replace(record, gauge=Gauge(gauge.signal, gauge.scope, gauge.subject, gauge.baseline))
+                key: ProbeStateRecord.of(_without_evidence(record))
                 for key, record in sorted(state.records.items())
-                if record.standing is not Standing.NEW and (gauge := record.gauge)
+                if record.status is not ProbeStatus.NEW
             },
         )
         for name, state in states
     ]
-    document = PinnedBaselines(endpoints=endpoints).model_dump(mode="json", exclude_defaults=True)
+    document = PinnedBaselines(endpoints=endpoints).model_dump(
+        mode="json", by_alias=True, exclude_defaults=True
+    )
     return json.dumps({"format": 1, **document}, separators=(",", ":")) + "\n"
+
+
+def _without_evidence(record: ProbeRecord) -> ProbeRecord:
+    old = record.detector
+    return replace(record, detector=Detector(old.signal, old.scope, old.subject, old.baseline))
 
 
 def read_pinned(path: Path) -> PinnedBaselines:

@@ -2,10 +2,6 @@
 
 from sqlite3 import Connection
 
-SCHEMA = """
-CREATE TABLE IF NOT EXISTS accept_requests (target TEXT PRIMARY KEY);
-"""
-
 
 def ask_to_accept(db: Connection, target: str) -> None:
     db.execute("INSERT OR IGNORE INTO accept_requests VALUES (?)", (target,))

@@ -15,7 +15,7 @@ _EXPENDABLE = (
     ("incidents", "closed_at IS NOT NULL", "closed_at"),
 )
 _LARGE_ROW_BYTES = 32768
-# Probes wait for the store to note their spending, so a large excess goes a little at a time.
+# Probes wait on the store to record their spending, so a large excess is deleted in small steps.
 _MOST_BYTES_AT_ONCE = 4 * 2**20
 
 

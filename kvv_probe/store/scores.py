@@ -4,39 +4,13 @@ import sqlite3
 from dataclasses import astuple
 from typing import Literal, NamedTuple
 
-from kvv_probe.benchmarks.score import Mark, Marked, Outcome, Score
-from kvv_probe.drift.tally import wilson_interval
+from kvv_probe.benchmarks.score import Mark, Marked, MarkOutcome, Score
+from kvv_probe.detect.tally import wilson_interval
 
 ROLLING_ITEMS = 200
 
-SCHEMA = """
-CREATE TABLE IF NOT EXISTS benchmark_samples (
-    target TEXT NOT NULL,
-    benchmark TEXT NOT NULL,
-    position INTEGER NOT NULL,  -- In the order of drawing, which all endpoints share.
-    item TEXT NOT NULL,
-    points REAL NOT NULL,
-    outcome TEXT NOT NULL,
-    at REAL NOT NULL,
-    PRIMARY KEY (target, benchmark, position)
-) WITHOUT ROWID;
-CREATE TABLE IF NOT EXISTS benchmark_runs (
-    target TEXT NOT NULL,
-    benchmark TEXT NOT NULL,
-    score REAL NOT NULL,
-    low REAL NOT NULL,
-    high REAL NOT NULL,
-    items INTEGER NOT NULL,
-    finished_at REAL NOT NULL,
-    unparsed INTEGER NOT NULL,
-    truncated INTEGER NOT NULL,
-    unanswered INTEGER NOT NULL,
-    PRIMARY KEY (target, benchmark, finished_at)
-) WITHOUT ROWID;
-"""
 
-
-class Standing(NamedTuple):
+class LatestScore(NamedTuple):
     benchmark: str
     source: Literal["sampled", "run"]
     score: Score
@@ -58,7 +32,7 @@ def record_sample(db: sqlite3.Connection, target: str, benchmark: str, position:
 
 
 def last_sample(db: sqlite3.Connection, target: str, benchmark: str) -> tuple[int, float] | None:
-    """Its position and time."""
+    """The position and time of the last item sampled."""
     position, at = db.execute(
         "SELECT max(position), at FROM benchmark_samples WHERE target = ? AND benchmark = ?",
         (target, benchmark),
@@ -89,18 +63,18 @@ def record_run(
     record_score(db, target, benchmark, Score(score, low, high, items, finished_at))
 
 
-def standings(db: sqlite3.Connection, target: str) -> list[Standing]:
+def standings(db: sqlite3.Connection, target: str) -> list[LatestScore]:
     """For each benchmark, the latest run and the rolling score of the samples."""
     runs = db.execute(
         """SELECT benchmark, score, low, high, items, max(finished_at), unparsed, truncated, unanswered
         FROM benchmark_runs WHERE target = ? GROUP BY benchmark""",
         (target,),
     )
-    found = [Standing(benchmark, "run", Score(*fields)) for benchmark, *fields in runs]
+    found = [LatestScore(benchmark, "run", Score(*fields)) for benchmark, *fields in runs]
     sampled = db.execute("SELECT DISTINCT benchmark FROM benchmark_samples WHERE target = ?", (target,))
     for (benchmark,) in sampled.fetchall():
         if score := Score.of(_latest_samples(db, target, benchmark)):
-            found.append(Standing(benchmark, "sampled", score))
+            found.append(LatestScore(benchmark, "sampled", score))
     return found
 
 
@@ -109,7 +83,7 @@ def pairing(db: sqlite3.Connection, target: str, reference: str, benchmark: str)
         {
             each.item: each.mark.points
             for each in reversed(_latest_samples(db, name, benchmark))
-            if each.mark.outcome is not Outcome.UNANSWERED
+            if each.mark.outcome is not MarkOutcome.UNANSWERED
         }
         for name in (target, reference)
     )
@@ -123,7 +97,7 @@ def scored_targets(db: sqlite3.Connection) -> list[str]:
 
 
 def prune(db: sqlite3.Connection, before: float) -> None:
-    """What today's scores rest on is kept at any age: it is small, and was costly to get."""
+    """Rows behind the current scores are kept at any age: they are small, and were costly to get."""
     db.execute(
         """DELETE FROM benchmark_samples AS old WHERE at < ? AND position <= (
             SELECT max(position) - ? FROM benchmark_samples
@@ -144,4 +118,4 @@ def _latest_samples(db: sqlite3.Connection, target: str, benchmark: str) -> list
         WHERE target = ? AND benchmark = ? ORDER BY position DESC LIMIT ?""",
         (target, benchmark, ROLLING_ITEMS),
     )
-    return [Marked(item, Mark(points, Outcome(outcome)), at) for item, points, outcome, at in rows]
+    return [Marked(item, Mark(points, MarkOutcome(outcome)), at) for item, points, outcome, at in rows]

@@ -3,9 +3,6 @@
 from sqlite3 import Connection
 from typing import NamedTuple
 
-SCHEMA = """
-CREATE TABLE IF NOT EXISTS silences (target TEXT PRIMARY KEY, until REAL NOT NULL, comment TEXT NOT NULL);
-"""
 EVERY_TARGET = "*"
 
 

@@ -1,29 +1,23 @@
-"""What each endpoint's watcher remembers, as JSON documents by key."""
+"""What is remembered of each endpoint, as JSON documents by key."""
 
+import json
 import secrets
 from collections.abc import Mapping
 from sqlite3 import Connection
 
-from pydantic import TypeAdapter
-
-from kvv_probe.drift.record import ProbeRecord
 from kvv_probe.drift.state import EndpointState
+from kvv_probe.drift.trend import Trend
+from kvv_probe.schedule.budget import Spend
+from kvv_probe.store.format import EndpointRecord, ProbeStateRecord, SpendRecord, TrendRecord
+from kvv_probe.vocabulary import Json
 
-SCHEMA = """
-CREATE TABLE IF NOT EXISTS state (
-    target TEXT NOT NULL,
-    key TEXT NOT NULL,
-    value BLOB NOT NULL,
-    PRIMARY KEY (target, key)
-) WITHOUT ROWID;
-"""
-MONITOR_KEY = "monitor"
-RECORD_PREFIX = "probe/"
+DRIFT, TREND = "drift", "trend"
+# Each of these is followed by a probe's id, a job's name, or what a budget is for.
+PROBE, JOB, STATUS, SPEND = "probe/", "job/", "status/", "spend/"
+ENDPOINT_BUDGET = "probes"
 _OURSELVES = ""
 
-_STATE = TypeAdapter(EndpointState)
-_RECORD = TypeAdapter(ProbeRecord)
-_RECORDS = TypeAdapter(list[ProbeRecord])
+Documents = Mapping[str, bytes]
 
 
 def put(db: Connection, target: str, key: str, value: bytes | None) -> None:
@@ -38,7 +32,7 @@ def documents(db: Connection, target: str) -> dict[str, bytes]:
 
 
 def targets(db: Connection) -> list[str]:
-    return [name for (name,) in db.execute("SELECT target FROM state WHERE key = ?", (MONITOR_KEY,))]
+    return [name for (name,) in db.execute("SELECT target FROM state WHERE key = ?", (DRIFT,))]
 
 
 def instance_id(db: Connection) -> str:
@@ -49,19 +43,25 @@ def instance_id(db: Connection) -> str:
     return documents(db, _OURSELVES)["instance"].decode()
 
 
-def dump_monitor(state: EndpointState) -> bytes:
-    """All but the probes' records, which change one at a time and are saved so."""
-    return _STATE.dump_json(state, exclude={"records"})
+def under(prefix: str, stored: Documents) -> dict[str, bytes]:
+    return {key.removeprefix(prefix): value for key, value in stored.items() if key.startswith(prefix)}
 
 
-def dump_record(record: ProbeRecord) -> bytes:
-    return _RECORD.dump_json(record, exclude_defaults=True)
-
-
-def load_monitor(stored: Mapping[str, bytes]) -> EndpointState | None:
-    if MONITOR_KEY not in stored:
+def load_drift(stored: Documents) -> EndpointState | None:
+    if DRIFT not in stored:
         return None
-    state = _STATE.validate_json(stored[MONITOR_KEY])
-    records = b",".join(value for key, value in stored.items() if key.startswith(RECORD_PREFIX))
-    state.records = {record.gauge.subject: record for record in _RECORDS.validate_json(b"[%b]" % records)}
+    state = EndpointRecord.load(stored[DRIFT])
+    state.records = {probe: ProbeStateRecord.load(value) for probe, value in under(PROBE, stored).items()}
     return state
+
+
+def load_trend(stored: Documents) -> Trend:
+    return TrendRecord.load(stored.get(TREND, b"{}"))
+
+
+def load_spend(stored: Documents, purpose: str = ENDPOINT_BUDGET) -> Spend:
+    return SpendRecord.load(stored.get(SPEND + purpose, b"{}"))
+
+
+def load_job_statuses(stored: Documents) -> Json:
+    return {job: json.loads(value) for job, value in under(STATUS, stored).items()}

@@ -1,22 +1,22 @@
 """The daemon's handle on the database: one thread, and writes gathered into transactions."""
 
 import asyncio
-import fcntl
 import sqlite3
 from collections.abc import Callable, Hashable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import IO, Self, TypeVar
 
 import structlog
 
 from kvv_probe.errors import InputError
-from kvv_probe.store.database import connect, create_tables
+from kvv_probe.store.database import connect, migrate
+from kvv_probe.store.lock import LOCK_NAME, take
 
-# While the disk refuses, this many expendable writes wait; later ones are dropped.
+# While writes fail, this many expendable ones are queued; later ones are dropped.
 MOST_WAITING = 2000
-LOCK_NAME = "daemon.lock"
 
 Value = TypeVar("Value")
 Write = Callable[[sqlite3.Connection], object]
@@ -42,18 +42,18 @@ class Store:
                 raise InputError(
                     f"{state_dir}: {error.strerror}; state_dir must be a writable folder"
                 ) from None
-            if not _take(lock, fcntl.LOCK_EX):
+            if not take(lock):
                 raise InputError(
                     f"{state_dir}: another kvv-probe is already running on it; give each its own state_dir"
                 )
-            store = cls(connect(state_dir, verify=True), lock)
+            store = cls(connect(state_dir, as_daemon=True), lock)
             undo.pop_all()
         return store
 
     @classmethod
     def in_memory(cls) -> Self:
         db = sqlite3.connect(":memory:", check_same_thread=False)
-        create_tables(db)
+        migrate(db)
         return cls(db)
 
     @property
@@ -69,9 +69,9 @@ class Store:
         if not (expendable and self.failing and len(self._waiting) >= MOST_WAITING):
             self.snapshot_later(key, lambda: write)
 
-    def snapshot_later(self, key: Hashable, take: Callable[[], Write]) -> None:
-        """For state that keeps changing: `take` is called on the event loop as the flush begins."""
-        self._waiting[key] = take
+    def snapshot_later(self, key: Hashable, snapshot: Callable[[], Write]) -> None:
+        """For state that keeps changing: `snapshot` is called on the event loop as the flush begins."""
+        self._waiting[key] = snapshot
 
     async def flush(self) -> None:
         """Commits all that waits, together or not at all. What fails to be written goes on waiting."""
@@ -79,10 +79,10 @@ class Store:
             batch, self._waiting = self._waiting, {}
             if not batch:
                 return
-            writes = [take() for take in batch.values()]
+            writes = [snapshot() for snapshot in batch.values()]
             try:
                 # Once taken, a batch is written even if its caller is cancelled.
-                await asyncio.shield(self.run(lambda db: [write(db) for write in writes]))
+                await asyncio.shield(self.run(partial(_write_all, writes)))
             except sqlite3.Error as error:
                 self._waiting = batch | self._waiting
                 if not self.failing:
@@ -105,19 +105,11 @@ class Store:
             return work(self._db)
 
 
-def is_in_use(state_dir: Path) -> bool:
-    """Whether a daemon is running on the folder."""
-    try:
-        with (state_dir / LOCK_NAME).open() as lock:
-            return not _take(lock, fcntl.LOCK_SH)
-    except OSError:
-        return False
-
-
-def _take(lock: IO[str], mode: int) -> bool:
-    """The kernel drops the lock when we die, however we die."""
-    try:
-        fcntl.flock(lock, mode | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
+def _write_all(writes: list[Write], db: sqlite3.Connection) -> None:
+    for write in writes:
+        try:
+            write(db)
+        except sqlite3.Error:
+            raise
+        except Exception:  # A bug in one write must not lose those of every endpoint.
+            log.exception("a write crashed, and is dropped")

@@ -1,8 +1,8 @@
 """The metrics of benchmarks. `source` tells the daemon's rolling sample from the latest whole run."""
 
-from kvv_probe.benchmarks.score import Outcome, band, published_scores
+from kvv_probe.benchmarks.score import MarkOutcome, band, published_scores
 from kvv_probe.catalog.format import Profile
-from kvv_probe.store.scores import Standing
+from kvv_probe.store.scores import LatestScore
 from kvv_probe.telemetry.meter import Family, Meter
 
 _LABELS = ("target", "benchmark", "source")
@@ -36,7 +36,7 @@ OUT_OF_BAND = Family(
 _SIDES = {"below": -1, "within": 0, "above": 1, None: None}
 
 
-def show_standing(meter: Meter, standing: Standing, profile: Profile) -> None:
+def show_standing(meter: Meter, standing: LatestScore, profile: Profile) -> None:
     benchmark, source, score = standing
     published = published_scores(profile, benchmark)
     meter.set(SCORE, benchmark, source, value=score.value)
@@ -48,8 +48,8 @@ def show_standing(meter: Meter, standing: Standing, profile: Profile) -> None:
         meter.set(INTERVAL, benchmark, source, bound, value=own)
         meter.set(PUBLISHED, benchmark, bound, value=edge)
     for outcome, count in {
-        Outcome.UNPARSED: score.unparsed,
-        Outcome.TRUNCATED: score.truncated,
-        Outcome.UNANSWERED: score.unanswered,
+        MarkOutcome.UNPARSED: score.unparsed,
+        MarkOutcome.TRUNCATED: score.truncated,
+        MarkOutcome.UNANSWERED: score.unanswered,
     }.items():
         meter.set(UNGRADED, benchmark, source, outcome, value=count or None)

@@ -1,6 +1,10 @@
 """The metrics of fingerprints. Their names are public."""
 
-from kvv_probe.telemetry.meter import Family
+from kvv_probe.fingerprint.reference import ReferenceDistance
+from kvv_probe.fingerprint.tracker import Fingerprint, Phase
+from kvv_probe.telemetry.meter import Family, Meter
+from kvv_probe.telemetry.metrics import OBSERVATIONS
+from kvv_probe.vocabulary import Signal
 
 BY_METHOD = ("target", "method")
 
@@ -20,3 +24,18 @@ REFERENCE_DISTANCE = Family(
     BY_METHOD,
 )
 ALL = (METHOD, CHANGED, DISTANCE, REFERENCE_DISTANCE)
+
+
+def show_fingerprint(meter: Meter, own: Fingerprint, from_reference: ReferenceDistance) -> None:
+    for family in ALL:
+        meter.clear(family)
+    meter.set(CHANGED, value=own.phase is Phase.CHANGED)
+    if own.method:
+        meter.set(METHOD, own.method, value=1)
+        meter.set(DISTANCE, own.method, value=own.distance)
+        for outcome in ("good", "bad"):
+            meter.add(OBSERVATIONS, Signal.FINGERPRINT, outcome, amount=0)
+    elif own.phase is Phase.UNAVAILABLE:
+        meter.set(METHOD, "none", value=1)
+    if from_reference.method:
+        meter.set(REFERENCE_DISTANCE, from_reference.method, value=from_reference.distance)

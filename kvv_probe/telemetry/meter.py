@@ -108,7 +108,7 @@ async def render(meters: Sequence[Meter]) -> bytes:
 
 @lru_cache(maxsize=4096)
 def _series_name(family: Family, labels: Labels, suffix: str = "", bound: str | None = None) -> str:
-    """The same for every endpoint, which puts in its own name."""
+    """Shared by all endpoints, each of which fills in its own name."""
     values = (_ANY_TARGET, *labels) if "target" in family.labels else labels
     pairs = [*zip(family.labels, values, strict=True), *([("le", bound)] if bound else [])]
     listed = ",".join(f'{name}="{_escaped(value)}"' for name, value in sorted(pairs))

@@ -5,9 +5,8 @@ from collections.abc import Iterable
 
 from kvv_probe.catalog.target import Target
 from kvv_probe.config.endpoint import Prices
-from kvv_probe.drift.gauge import Gauge
-from kvv_probe.drift.incident import Incident, Kind
-from kvv_probe.drift.monitor import Monitor
+from kvv_probe.drift.tracker import DriftTracker
+from kvv_probe.incidents.incident import Incident, Kind
 from kvv_probe.runner.result import Result, Trigger
 from kvv_probe.telemetry.meter import Family, Meter
 from kvv_probe.vocabulary import PAGING_SIGNALS, Signal, Verdict
@@ -72,7 +71,7 @@ def start_at_zero(meter: Meter, target: Target) -> None:
     for family, series in fixed.items():
         for labels in series:
             meter.add(family, *labels, amount=0)
-    # Skipped probes take no turns, so each counts once.
+    # Skipped probes never run, so each is counted once, here.
     for suite, count in Counter(probe.suite for probe, _ in target.selection.skipped).items():
         meter.set(RESULTS, suite, Verdict.SKIPPED, value=count)
     meter.time(DURATION, None)
@@ -111,24 +110,20 @@ def count_result(meter: Meter, result: Result, now: float) -> None:
 
 
 def drop_old_reasons(meter: Meter) -> None:
-    """Keeps an endpoint within its series. A reason that comes back counts from zero, as after a restart."""
+    """Keeps an endpoint under MOST_SERIES. A reason that comes back counts from zero, as after a restart."""
     excess = max(meter.count_series() - MOST_SERIES, 0)
     for labels in list(meter.series(FAILURES))[:-FEWEST_REASONS][:excess]:
         meter.set(FAILURES, *labels, value=None)
 
 
-def show_drift(meter: Meter, monitor: Monitor) -> None:
-    meter.set(ARMED, value=monitor.state.armed)
-    meter.set(NONCONFORMING, value=len(monitor.nonconforming))
-    gauges: list[Gauge] = [
-        *monitor.state.gauges.values(),
-        *(record.gauge for record in monitor.alerted.values()),
-    ]
+def show_drift(meter: Meter, drift: DriftTracker) -> None:
+    meter.set(ARMED, value=drift.state.armed)
+    meter.set(NONCONFORMING, value=len(drift.nonconforming))
     progress: dict[Signal, float] = {}
-    for gauge in gauges:
-        progress[gauge.signal] = max(progress.get(gauge.signal, 0), gauge.progress)
+    for detector in drift.active_detectors:
+        progress[detector.signal] = max(progress.get(detector.signal, 0), detector.progress)
     for signal in PAGING_SIGNALS:
-        pool = monitor.state.pool(signal)
+        pool = drift.state.pool(signal)
         meter.set(EVIDENCE, signal, value=progress.get(signal))
         meter.set(BASELINE, signal, value=pool.baseline.tally.good_share if pool else None)
         meter.set(CURRENT, signal, value=pool.recent.good_share if pool else None)

@@ -24,14 +24,14 @@ from kvv_probe.config.secrets import redact, remember
 from kvv_probe.errors import InputError
 from kvv_probe.runner.result import Result
 from kvv_probe.vocabulary import Json, Verdict
-from kvv_probe.wire.assembly import FINISH_REASONS
 from kvv_probe.wire.client import Client
 from kvv_probe.wire.exchange import Exchange
-from kvv_probe.wire.request import output_cap
+from kvv_probe.wire.request import FormatKind, Request
 
 FLUSH_SECONDS = 2
 _PROPAGATOR = TraceContextTextMapPropagator()
-_OUTPUT_TYPES = {"text": "text", "json_object": "json", "json_schema": "json"}
+_OUTPUT_TYPES = {FormatKind.TEXT: "text", FormatKind.JSON_OBJECT: "json", FormatKind.JSON_SCHEMA: "json"}
+_FINISH_REASONS = ("stop", "length", "tool_calls", "content_filter", "error")
 
 log = structlog.get_logger()
 
@@ -56,12 +56,12 @@ class Tracing:
             trace_id = span.get_span_context().trace_id
         return replace(result, trace_id=format_trace_id(trace_id) if trace_id else None)
 
-    async def chat(self, client: Client, body: Json, timeout: float | None) -> Exchange:
+    async def chat(self, client: Client, request: Request, timeout: float | None) -> Exchange:
         endpoint = client.endpoint
         with self._span(f"chat {endpoint.model}", SpanKind.CLIENT, _of_endpoint(endpoint)) as span:
             headers: dict[str, str] = {}
             _PROPAGATOR.inject(headers)
-            exchange = await client.chat(body, timeout=timeout, headers=headers)
+            exchange = await client.chat(request, timeout=timeout, headers=headers)
             if exchange.trouble:
                 span.set_status(StatusCode.ERROR)
             attributes = _of_request(exchange.request) | _of_response(exchange)
@@ -125,27 +125,24 @@ def _of_endpoint(endpoint: Endpoint) -> Json:
     }
 
 
-def _of_request(request: Json) -> Json:
-    """A request may be malformed on purpose, and what is not of the convention's type is left out."""
+def _of_request(request: Request) -> Json:
+    """A number may be out of range on purpose. One that OTLP cannot carry is left out."""
 
-    def integer(value: object) -> int | None:
-        return value if isinstance(value, int) and value.bit_length() < 64 else None
+    def integer(value: int | None) -> int | None:
+        return value if value is not None and value.bit_length() < 64 else None
 
-    def real(value: object) -> float | None:
-        number = value if isinstance(value, float) else integer(value)
+    def real(value: float | None) -> float | None:
+        number = integer(value) if isinstance(value, int) else value
         return None if number is None else float(number)
 
-    wanted = request.get("response_format")
     return {
-        "gen_ai.request.stream": bool(request.get("stream")),
-        "gen_ai.request.max_tokens": integer(output_cap(request) or None),
-        "gen_ai.request.temperature": real(request.get("temperature")),
-        "gen_ai.request.top_p": real(request.get("top_p")),
-        "gen_ai.request.seed": integer(request.get("seed")),
-        "gen_ai.request.choice.count": integer(request.get("n")),
-        "gen_ai.output.type": _OUTPUT_TYPES.get(str(wanted.get("type")))
-        if isinstance(wanted, dict)
-        else None,
+        "gen_ai.request.stream": bool(request.stream),
+        "gen_ai.request.max_tokens": integer(request.cap or None),
+        "gen_ai.request.temperature": real(request.temperature),
+        "gen_ai.request.top_p": real(request.top_p),
+        "gen_ai.request.seed": integer(request.seed),
+        "gen_ai.request.choice.count": integer(request.choices),
+        "gen_ai.output.type": request.response_format and _OUTPUT_TYPES[request.response_format.kind],
     }
 
 
@@ -155,8 +152,7 @@ def _of_response(exchange: Exchange) -> Json:
         "error.type": exchange.trouble and exchange.trouble.value,
     }
     if reply := exchange.reply:
-        # An unknown finish reason is the provider's free text.
-        finish = reply.finish_reason and FINISH_REASONS.get(reply.finish_reason, "other")
+        finish = reply.finish_reason if reply.finish_reason in (None, *_FINISH_REASONS) else "other"
         attributes |= {
             "gen_ai.response.id": redact(reply.id),
             "gen_ai.response.model": redact(reply.model),

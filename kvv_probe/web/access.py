@@ -8,8 +8,8 @@ from dataclasses import replace
 from aiohttp import hdrs, web
 
 from kvv_probe.daemon.daemon import Daemon
-from kvv_probe.daemon.status import EndpointStatus
-from kvv_probe.drift.incident import Incident
+from kvv_probe.incidents.incident import Incident
+from kvv_probe.views.status import EndpointStatus
 
 DAEMON = web.AppKey("daemon", Daemon)
 WITHHELD = "(details need the token)"
@@ -38,7 +38,7 @@ def visible_status(status: EndpointStatus, unlocked: bool) -> EndpointStatus:
 
 
 def visible_incident(incident: Incident, unlocked: bool) -> Incident:
-    """Notes are an incident's only free text."""
+    """Withholds the notes unless `unlocked`: they are the only free text in an incident."""
     if unlocked:
         return incident
     symptoms = [replace(symptom, note=symptom.note and WITHHELD) for symptom in incident.symptoms]

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from copy import deepcopy
 from typing import NamedTuple
 
-from kvv_probe.daemon.watcher import Watcher
+from kvv_probe.daemon.worker import EndpointWorker
 from kvv_probe.drift.trend import BUCKETS, INTERVALS_PER_BUCKET
 from kvv_probe.vocabulary import PAGING_SIGNALS, Signal
 
@@ -27,9 +27,9 @@ class Trends(NamedTuple):
     charts: dict[str, dict[Signal, Chart]]
 
 
-def trends(watchers: Iterable[Watcher], interval: float) -> Trends:
+def trends(workers: Iterable[EndpointWorker], interval: float) -> Trends:
     """On one time scale, which goes back no further than the oldest observation."""
-    shares = {watcher.target.name: _shares(watcher, interval) for watcher in watchers}
+    shares = {worker.target.name: _shares(worker, interval) for worker in workers}
     rows = [row for by_signal in shares.values() for row in by_signal.values()]
     ages = (BUCKETS - index for row in rows for index, share in enumerate(row) if share is not None)
     span = max([_FEWEST_BUCKETS, *ages])
@@ -40,9 +40,9 @@ def trends(watchers: Iterable[Watcher], interval: float) -> Trends:
     return Trends(span * INTERVALS_PER_BUCKET * interval, charts)
 
 
-def _shares(watcher: Watcher, interval: float) -> dict[Signal, list[float | None]]:
+def _shares(worker: EndpointWorker, interval: float) -> dict[Signal, list[float | None]]:
     # A trend moves on only when it is fed, and an endpoint that is not probed must show the gap.
-    trend = deepcopy(watcher.journal.trend)
+    trend = deepcopy(worker.trend)
     trend.add({}, time.time(), interval)
     return {signal: trend.good_shares(signal) for signal in PAGING_SIGNALS}
 

@@ -4,8 +4,8 @@ import json
 from sqlite3 import Connection
 from typing import NamedTuple
 
+from kvv_probe.incidents.evidence import Evidence, KeptExchange
 from kvv_probe.store import evidence
-from kvv_probe.store.evidence import Evidence, KeptExchange
 from kvv_probe.wire.body import KEPT_BYTES, BodyError, BodyReader
 from kvv_probe.wire.reply import Reply
 

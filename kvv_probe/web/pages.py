@@ -11,9 +11,9 @@ from aiohttp.typedefs import Handler
 from kvv_probe.alerts.cause import stored_cause
 from kvv_probe.alerts.page import runbook_section
 from kvv_probe.daemon.fleet import Fleet
-from kvv_probe.daemon.status import EndpointStatus, Health
-from kvv_probe.drift.incident import Incident
+from kvv_probe.incidents.incident import Incident
 from kvv_probe.store import evidence, incidents
+from kvv_probe.views.status import EndpointStatus, Health
 from kvv_probe.vocabulary import Severity, Signal
 from kvv_probe.web.access import DAEMON, may_see_evidence, require_token, visible_incident, visible_status
 from kvv_probe.web.charts import trends
@@ -43,8 +43,8 @@ async def explain_errors(request: web.Request, handler: Handler) -> web.StreamRe
 
 async def overview(request: web.Request) -> web.Response:
     fleet, unlocked = _fleet(request), may_see_evidence(request)
-    watchers = dict(fleet.services.watchers)  # A reload may remove one while we wait.
-    statuses = sorted((each for each in await fleet.status() if each.name in watchers), key=_worst_first)
+    workers = dict(fleet.workers)  # A reload may remove one while we wait.
+    statuses = sorted((each for each in await fleet.status() if each.name in workers), key=_worst_first)
     search = request.query.get("q", "").strip()
     found = [each for each in statuses if search.lower() in f"{each.name} {each.model} {each.health}".lower()]
     pages = max(1, math.ceil(len(found) / ENDPOINTS_PER_PAGE))
@@ -56,7 +56,7 @@ async def overview(request: web.Request) -> web.Response:
         "overview",
         census=Counter(each.health for each in statuses),
         endpoints=[visible_status(each, unlocked) for each in shown],
-        trends=trends((watchers[each.name] for each in shown), fleet.setup.settings.interval),
+        trends=trends((workers[each.name] for each in shown), fleet.setup.settings.interval),
         search=search,
         page=page,
         pages=pages,
@@ -70,15 +70,15 @@ async def overview(request: web.Request) -> web.Response:
 
 async def endpoint(request: web.Request) -> web.Response:
     fleet, unlocked, name = _fleet(request), may_see_evidence(request), request.match_info["name"]
-    if not (watcher := fleet.services.watchers.get(name)):
+    if not (worker := fleet.workers.get(name)):
         raise web.HTTPNotFound(text="No endpoint of that name is watched here.")
-    status = visible_status(watcher.status(), unlocked)
+    status = visible_status(worker.status(), unlocked)
     signal = next((each for each in Signal if each == request.query.get("signal")), None)
     return render(
         request,
         "endpoint",
         endpoint=status,
-        trends=trends([watcher], fleet.setup.settings.interval),
+        trends=trends([worker], fleet.setup.settings.interval),
         closed=[
             visible_incident(each, unlocked) for each in await _closed(fleet, len(status.incidents), name)
         ],
@@ -92,9 +92,9 @@ async def endpoint(request: web.Request) -> web.Response:
 async def incident(request: web.Request) -> web.Response:
     fleet, incident_id = _fleet(request), request.match_info["id"]
     require_token(request)
-    store, watchers = fleet.services.store, fleet.services.watchers.values()
-    # A page links here even if its incident could not be written down.
-    ongoing = (each for watcher in watchers for each in watcher.journal.shown if each.id == incident_id)
+    store, workers = fleet.services.store, fleet.workers.values()
+    # An alert links here even if its incident could not be stored, so open ones come from memory.
+    ongoing = (each for worker in workers for each in worker.events.open_incidents if each.id == incident_id)
     found = next(ongoing, None) or await store.run(lambda db: incidents.find(db, incident_id))
     if not found:
         raise web.HTTPNotFound(text="No such incident. It may have expired, or belong to another replica.")
@@ -138,7 +138,7 @@ def _fleet(request: web.Request) -> Fleet:
 
 
 async def _closed(fleet: Fleet, still_open: int, target: str | None = None) -> list[Incident]:
-    """Without the database, what is known of the present is still worth showing."""
+    """Closed incidents. If the database cannot be read, the page still shows the present state."""
     with suppress(sqlite3.Error):
         latest = await fleet.services.store.run(
             lambda db: incidents.latest(db, still_open + INCIDENTS_SHOWN, target)

@@ -10,7 +10,7 @@ from aiohttp import web
 from kvv_probe import __version__
 from kvv_probe.alerts.page import headline
 from kvv_probe.alerts.text import date_and_time, percent
-from kvv_probe.daemon.status import Health
+from kvv_probe.views.status import Health
 from kvv_probe.vocabulary import PAGING_SIGNALS, Signal
 from kvv_probe.web import exchanges
 from kvv_probe.web.access import DAEMON, may_see_evidence

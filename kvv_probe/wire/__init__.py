@@ -1,1 +1,1 @@
-"""The chat-completions protocol: requests out, one normalised Reply back. Only `client` does I/O."""
+"""A typed Request goes out, and one normalised Reply comes back. Only `client` does I/O."""

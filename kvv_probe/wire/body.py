@@ -4,7 +4,8 @@ import codecs
 
 from kvv_probe.vocabulary import Reason
 from kvv_probe.wire import strict_json
-from kvv_probe.wire.assembly import Assembler
+from kvv_probe.wire.protocols import DEFAULT_PROTOCOL
+from kvv_probe.wire.protocols.protocol import Protocol
 from kvv_probe.wire.reply import Reply
 from kvv_probe.wire.sse import EventParser
 
@@ -24,8 +25,10 @@ class BodyError(Exception):
 class BodyReader:
     """Gateways mislabel bodies, so the first bytes say which kind it is; `streamed` decides a blank one."""
 
-    def __init__(self, *, streamed: bool, max_bytes: int = MAX_STREAM_BYTES) -> None:
-        self.assembler = Assembler(streamed=streamed)
+    def __init__(
+        self, protocol: Protocol = DEFAULT_PROTOCOL, *, streamed: bool, max_bytes: int = MAX_STREAM_BYTES
+    ) -> None:
+        self.assembler = protocol.assembler(streamed=streamed)
         self.done = False
         self._max_bytes = max_bytes
         self._events = EventParser()
@@ -50,8 +53,8 @@ class BodyReader:
     def close(self) -> Reply:
         self._read_opening()
         if not self.assembler.streamed:
-            if "choices" not in self._add(bytes(self._whole)) and not self.assembler.error:
-                raise BodyError(Reason.UNREADABLE_REPLY, "JSON, but not a chat completion")
+            if not (self.assembler.is_reply(self._add(bytes(self._whole))) or self.assembler.error):
+                raise BodyError(Reason.UNREADABLE_REPLY, f"JSON, but not {self.assembler.reply_name}")
         elif last := self._events.close():
             try:
                 self._add(last)
@@ -89,7 +92,7 @@ class BodyReader:
             self._add(event)
 
     def _add(self, data: bytes) -> dict[str, object]:
-        if self.done or data == b"[DONE]":
+        if self.done or data == self.assembler.end_marker:
             self.done = True
             return {}
         try:

@@ -18,12 +18,14 @@ from kvv_probe.config.endpoint import Endpoint
 from kvv_probe.config.secrets import redact
 from kvv_probe.vocabulary import Json, Reason
 from kvv_probe.wire import openrouter, strict_json
-from kvv_probe.wire.assembly import Assembler
 from kvv_probe.wire.body import KEPT_BYTES, MAX_EVENT_BYTES, MAX_STREAM_BYTES, BodyError, BodyReader
 from kvv_probe.wire.errors import ErrorText, error_message, reason_for
 from kvv_probe.wire.exchange import Exchange
 from kvv_probe.wire.pace import Pace, Spacing, gap_for
-from kvv_probe.wire.request import CAP_SLACK, fewest_tokens, merge, output_cap
+from kvv_probe.wire.protocols import PROTOCOLS
+from kvv_probe.wire.protocols.protocol import Assembler
+from kvv_probe.wire.request import CAP_SLACK, Request, merge
+from kvv_probe.wire.tokens import fewest_tokens
 
 REQUEST_ID_HEADERS = ("x-request-id", "request-id", "msh-request-id", "x-generation-id", "cf-ray")
 MAX_RETRY_AFTER = 3600
@@ -62,7 +64,7 @@ class Lookup(NamedTuple):
 
     @property
     def was_put_off(self) -> bool:
-        """The host was too busy to say, which is not to have nothing to say."""
+        """Whether the host was too busy to answer, as opposed to lacking the information."""
         return self.trouble in (Reason.RATE_LIMITED, Reason.OVERLOADED)
 
 
@@ -75,10 +77,11 @@ class Client:
         limit: Spacing | None = None,
     ) -> None:
         self.endpoint = endpoint
+        self.protocol = PROTOCOLS[endpoint.api]
         self.pace = Pace(endpoint.name, limit or Spacing(gap_for(endpoint.requests_per_minute)))
         self.requests_sent = 0
         self._session, self._error_texts = session, error_texts
-        self._url = endpoint.url("chat/completions")
+        self._url = endpoint.url(self.protocol.path)
         self._fields = merge(
             endpoint.extra_body, openrouter.pin(endpoint.provider) if endpoint.provider else {}
         )
@@ -87,6 +90,8 @@ class Client:
             **(openrouter.HEADERS if endpoint.is_openrouter else {}),
             **endpoint.all_headers,
         }
+        if endpoint.api_key and self.protocol.key_header not in endpoint.headers_env:
+            self._headers[self.protocol.key_header] = self.protocol.key_prefix + endpoint.api_key
         # A redirect would carry the body and custom key headers to another host.
         self._options: Json = {
             "allow_redirects": False,
@@ -96,27 +101,39 @@ class Client:
 
     async def chat(
         self,
-        body: Json,
+        request: Request,
         *,
         timeout: float | None = None,
         headers: Mapping[str, str] = {},
         resends: int | None = None,
     ) -> Exchange:
-        """One attempt, unless the host asks us to slow down. `resends` limits how often we then do."""
-        request = merge(self._fields, body) | {"model": self.endpoint.model}
-        if request.get("stream"):
-            request.setdefault("stream_options", {"include_usage": True})
-        post = partial(self._post, request, timeout or self.endpoint.timeout, headers)
+        """One attempt, unless the host rate-limits it. `resends` limits how often it is then sent again."""
+        post = partial(self._post, self._prepare(request), timeout or self.endpoint.timeout, headers)
         return await self.pace.send(post, resends)
 
-    async def _post(self, request: Json, timeout: float, headers: Mapping[str, str]) -> Exchange:
+    def _prepare(self, request: Request) -> Exchange:
+        """Adds the endpoint's own fields. The request's win over `extra_body`."""
+        body = merge(self._fields, self.protocol.encode(request))
+        if self.endpoint.extra_body:  # It may set a stop or a format, which the checks must know of.
+            request = replace(
+                self.protocol.decode(body), messages=request.messages, thinking=request.thinking
+            )
+        body["model"] = self.endpoint.model
+        if request.stream:
+            body |= {key: value for key, value in self.protocol.stream_defaults.items() if key not in body}
+        return Exchange(request, body=body, protocol=self.protocol)
+
+    async def _post(self, unsent: Exchange, timeout: float, headers: Mapping[str, str]) -> Exchange:
         self.requests_sent += 1
-        attempt = _Attempt(request, timeout, self._error_texts)
+        attempt = _Attempt(unsent, timeout, self._error_texts)
         try:
             async with (
                 attempt.deadline,
                 self._session.post(
-                    self._url, data=to_json(request), headers={**self._headers, **headers}, **self._options
+                    self._url,
+                    data=to_json(unsent.body),
+                    headers={**self._headers, **headers},
+                    **self._options,
                 ) as response,
             ):
                 await attempt.read(response)
@@ -160,12 +177,12 @@ class Client:
 class _Attempt:
     """What has arrived so far of one response."""
 
-    def __init__(self, request: Json, timeout: float, error_texts: Sequence[ErrorText]) -> None:
+    def __init__(self, unsent: Exchange, timeout: float, error_texts: Sequence[ErrorText]) -> None:
         self.deadline = asyncio.timeout(timeout)
         self._timeout, self._error_texts = timeout, error_texts
         self._started = self._last_progress = time.monotonic()
-        self._exchange = Exchange(request)
-        self._body = BodyReader(streamed=False)
+        self._exchange = unsent
+        self._body = BodyReader(unsent.protocol, streamed=False)
         self._first_token: float | None = None
         self._cache_hit = False
 
@@ -185,7 +202,7 @@ class _Attempt:
         await (self._read_reply(response) if response.status == 200 else self._read_error(response))
 
     async def _read_error(self, response: aiohttp.ClientResponse) -> None:
-        """The status has said what matters, so a long or slow body is not waited for."""
+        """The status is enough to classify the error, so a long or slow body is not read to its end."""
         self._wait_at_most(TAIL_WAIT)
         room = 2 * KEPT_BYTES
         while room and (chunk := await response.content.read(room)):
@@ -193,11 +210,11 @@ class _Attempt:
             room -= len(chunk)
 
     async def _read_reply(self, response: aiohttp.ClientResponse) -> None:
-        cap = output_cap(self._exchange.request)
+        cap = self._exchange.request.cap
         streamed = response.content_type == "text/event-stream"
         # Frames run to 300 bytes a token, or 2,000 with logprobs.
         max_bytes = min(MAX_EVENT_BYTES + 2000 * cap, MAX_STREAM_BYTES) if cap else MAX_STREAM_BYTES
-        self._body = BodyReader(streamed=streamed, max_bytes=max_bytes)
+        self._body = BodyReader(self._exchange.protocol, streamed=streamed, max_bytes=max_bytes)
         assembler = self._body.assembler
         while chunk := await response.content.read(READ_BYTES):
             pieces = assembler.pieces
@@ -216,8 +233,8 @@ class _Attempt:
     def interrupted(self, reason: Reason, detail: str) -> Exchange:
         if self._stream_is_over() or self._exchange.status not in (None, 200):
             return self.finished()
-        # A slow host that ignores the cap runs into the timeout long before it runs away.
-        cap = output_cap(self._exchange.request)
+        # A slow host that ignores the cap times out before it reaches the runaway limit.
+        cap = self._exchange.request.cap
         if cap and (produced := _fewest_streamed(self._body.assembler)) > cap + CAP_SLACK:
             return self.failed(Reason.TOKEN_CAP_IGNORED, f"{produced} tokens or more under a cap of {cap}")
         if reason is Reason.TIMEOUT:
@@ -267,7 +284,7 @@ class _Attempt:
 
 
 def _fewest_streamed(assembler: Assembler) -> int:
-    """A delta is a token or more, unless a gateway sends a letter at a time."""
+    """A lower bound on tokens so far. A delta is a token or more, unless a gateway sends single letters."""
     reply, deltas = assembler.reply(), assembler.pieces
     texts = [reply.content, reply.reasoning, *(call.arguments for call in reply.calls)]
     if len("".join(texts).encode(errors="replace")) < 2 * deltas:

@@ -11,8 +11,8 @@ import structlog
 from kvv_probe.vocabulary import Reason
 
 MINUTE = 60
-MARGIN = 1.02  # Requests that leave evenly do not arrive so.
-# Hosts' own advice can be far too short. Together these outlast a minute, and the last is long enough
+MARGIN = 1.02  # Network jitter bunches requests that were sent evenly.
+# Retry-After can be far too short. These waits add up to over a minute, and the last is long enough
 # even where refused requests count against the limit.
 RESEND_WAITS = (1, 2, 4, 12, 48)
 LONGEST_WAIT = 90  # For one request, over all its resends.
@@ -21,14 +21,14 @@ SPEED_UP_EVERY = 50  # Requests served.
 log = structlog.get_logger()
 
 
-class Outcome(Protocol):
+class Refusable(Protocol):
     @property
     def trouble(self) -> Reason | None: ...
     @property
     def retry_after(self) -> float | None: ...
 
 
-Sent = TypeVar("Sent", bound=Outcome)
+Sent = TypeVar("Sent", bound=Refusable)
 
 
 class Spacing:
@@ -117,14 +117,14 @@ class Pace:
         self._waiting_helps = True
         self._served += 1
         if self._served % SPEED_UP_EVERY == 0:
-            self.learned.gap /= 2  # The limit may have been someone else's traffic.
+            self.learned.gap /= 2  # The 429s may have been caused by someone else's traffic.
             self._slots.most *= 2
         if waited:
             self._slow_down(started, waited)
         self._served_at.append(started)
 
     def _slow_down(self, now: float, waited: float) -> None:
-        """To the rate that the host has just allowed, though never by more than the wait that it took."""
+        """Slows to the rate that the host has just served. The gap grows by at most the time waited."""
         before = [at for at in self._served_at if at > now - waited - MINUTE]
         allowed = MARGIN * (now - min(before)) / len(before) if before else 0
         if (gap := min(allowed, self.learned.gap + waited, MINUTE)) > self.learned.gap:

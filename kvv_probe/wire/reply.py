@@ -1,10 +1,8 @@
-"""A reply with the dialects taken out, whether it was streamed or not."""
+"""A reply in one normal form, whichever host sent it and whether or not it was streamed."""
 
 from dataclasses import dataclass
 
-from kvv_probe.vocabulary import Json, Reason
-
-IN_CONTENT = "content"  # The `reasoning_field` of a host that sends reasoning as a content part.
+from kvv_probe.vocabulary import Reason
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,31 +47,3 @@ class Reply:
     model: str | None = None
     system_fingerprint: str | None = None
     provider: str | None = None
-
-    def as_message(self) -> Json:
-        """The assistant turn to send back, spelled as it came."""
-        content = None if self.null_content and self.calls else self.content
-        message = with_reasoning(
-            {"role": "assistant", "content": content}, self.reasoning, self.reasoning_field
-        )
-        if self.calls:
-            message["tool_calls"] = [
-                {
-                    "id": call.id,
-                    "type": "function",
-                    "function": {"name": call.name, "arguments": call.arguments or "{}"},
-                }
-                for call in self.calls
-            ]
-        return message
-
-
-def with_reasoning(message: Json, reasoning: str, field: str | None) -> Json:
-    if field == IN_CONTENT:
-        content = message.get("content") or []
-        parts = [{"type": "text", "text": content}] if isinstance(content, str) else content
-        thinking = {"type": "thinking", "thinking": [{"type": "text", "text": reasoning}]}
-        return message | {"content": [thinking, *parts]}
-    if field == "reasoning_details":
-        return message | {field: [{"type": "reasoning.text", "text": reasoning}]}
-    return message | {field: reasoning} if field else message

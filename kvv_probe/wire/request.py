@@ -1,22 +1,142 @@
-"""Questions about a request body, which may be malformed on purpose."""
+"""A request in typed parts, which a protocol turns into JSON.
 
-import re
+Requests read from packs and traffic files may be malformed, some on purpose. The typed fields then hold
+what could be understood, and an `overlay` or `raw` beside them holds what was written. Checks read the
+typed fields. Encoding prefers what was written.
+"""
+
+from dataclasses import dataclass, field
+from enum import StrEnum, auto
 from typing import Any
 
-from pydantic_core import to_json
-
+from kvv_probe.config.endpoint import ThinkMode
 from kvv_probe.vocabulary import Json
+from kvv_probe.wire.think import Thinking
 
-CAP_FIELDS = ("max_tokens", "max_completion_tokens")
 SMALLEST_CAP = 16  # Some hosts refuse less.
 # Engines differ by a few tokens in whether markup and the end token count against the cap.
 CAP_SLACK = 8
-# Every word is at least one token, so word counts bound usage with no tokenizer.
-TOKENS_PER_WORD_AT_LEAST = 0.9
-# K3's template and effort message cost 86 tokens; tools and formats add a preamble.
-TEMPLATE_TOKENS = 130
-IMAGE_TOKENS = 400
-_DATA_URL = re.compile(rb'"data:image/[^"]*"')
+
+
+@dataclass(frozen=True, slots=True)
+class Raw:
+    """A content part, tool or tool choice of no known shape. It is sent as written."""
+
+    value: Any
+
+
+@dataclass(frozen=True, slots=True)
+class TextPart:
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class ImagePart:
+    url: str
+    detail: str | None = None
+
+
+Part = TextPart | ImagePart | Raw
+
+
+@dataclass(frozen=True, slots=True)
+class Reasoning:
+    text: str | None
+    field_name: str | None = None  # Hosts name it differently. None is the protocol's usual name.
+
+
+@dataclass(frozen=True, slots=True)
+class PastCall:
+    """A tool call in the history."""
+
+    id: str | None
+    name: str = ""
+    arguments: str = "{}"
+    raw: Json | None = None  # Sent in place of the name and arguments.
+
+
+@dataclass(frozen=True, slots=True)
+class ToolSpec:
+    name: str
+    description: str | None = None
+    parameters: Any = None  # A JSON Schema, not yet validated.
+    strict: bool | None = None
+    raw: Json | None = None  # Sent in place of all the above.
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    role: str
+    content: str | tuple[Part, ...] | None = None
+    null_content: bool = False  # Content that is None is sent as null, rather than left out.
+    reasoning: tuple[Reasoning, ...] = ()
+    calls: tuple[PastCall, ...] = ()
+    answers_call: str | None = None  # In a tool result, the id of the call.
+    tools: tuple[ToolSpec | Raw, ...] = ()  # K3's dynamic tools, on offer from this message on.
+    overlay: Json = field(default_factory=dict)
+
+
+class ToolChoice(StrEnum):
+    AUTO = auto()
+    NONE = auto()
+    REQUIRED = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class ForcedTool:
+    name: str | None
+
+
+class FormatKind(StrEnum):
+    TEXT = auto()
+    JSON_OBJECT = auto()
+    JSON_SCHEMA = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class ResponseFormat:
+    kind: FormatKind
+    name: str | None = None
+    schema: Json | None = None
+    strict: bool | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class ThinkingSetting:
+    level: Thinking = Thinking.UNSET
+    mode: ThinkMode = ThinkMode.NONE
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """A field that is None or empty is not sent. The client adds the model."""
+
+    messages: tuple[Message, ...] = ()
+    tools: tuple[ToolSpec | Raw, ...] = ()
+    tool_choice: ToolChoice | ForcedTool | Raw | None = None
+    parallel_calls: bool | None = None
+    response_format: ResponseFormat | None = None
+    stops: tuple[str, ...] = ()
+    cap: int | None = None  # On the output tokens of each choice.
+    cap_field_name: str | None = None  # None is the protocol's usual name.
+    stream: bool | None = None
+    thinking: ThinkingSetting = field(default_factory=ThinkingSetting)
+    temperature: float | None = None
+    top_p: float | None = None
+    seed: int | None = None
+    choices: int | None = None
+    top_logprobs: int | None = None
+    overlay: Json = field(default_factory=dict)  # Each replaces the encoded field of its name, if any.
+
+    @property
+    def tool_schemas(self) -> dict[str, Any]:
+        """Parameter schemas by tool name, dynamic tools included."""
+        tools = (*self.tools, *(tool for message in self.messages for tool in message.tools))
+        return {tool.name: tool.parameters or {} for tool in tools if isinstance(tool, ToolSpec)}
+
+    @property
+    def has_one_choice(self) -> bool:
+        return self.choices in (None, 1)
 
 
 def merge(base: Json, overlay: Json) -> Json:
@@ -25,33 +145,3 @@ def merge(base: Json, overlay: Json) -> Json:
         both_objects = isinstance(value, dict) and isinstance(base.get(key), dict)
         merged[key] = merge(base[key], value) if both_objects else value
     return merged
-
-
-def output_cap(request: Json) -> int:
-    """The cap on each choice, or 0 if there is none."""
-    return next((request[name] for name in CAP_FIELDS if isinstance(request.get(name), int)), 0)
-
-
-def offered_tools(request: Json) -> dict[str, Any]:
-    """Parameter schemas by tool name, K3's dynamic tools included."""
-    holders = [request, *_objects(request.get("messages"))]
-    functions = [tool.get("function") for holder in holders for tool in _objects(holder.get("tools"))]
-    return {str(function.get("name")): function.get("parameters") or {} for function in _objects(functions)}
-
-
-def fewest_tokens(*texts: str) -> int:
-    return int(sum(len(text.split()) for text in texts) * TOKENS_PER_WORD_AT_LEAST)
-
-
-def estimate_tokens(text: str) -> int:
-    return -(-len(text.encode(errors="replace")) // 4)
-
-
-def estimate_prompt_tokens(request: Json) -> int:
-    prompt = to_json([request.get(key) for key in ("messages", "tools", "response_format")])
-    text, images = _DATA_URL.subn(b"", prompt)
-    return TEMPLATE_TOKENS + len(text) // 4 + images * IMAGE_TOKENS
-
-
-def _objects(items: Any) -> list[Json]:
-    return [item for item in items if isinstance(item, dict)] if isinstance(items, list) else []

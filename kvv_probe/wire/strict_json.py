@@ -30,7 +30,7 @@ def parse(text: str | bytes) -> Any:
 
 
 def parse_frame(data: bytes) -> Any:
-    """For the wire, where half a surrogate pair or an invalid byte stays in its string, for now."""
+    """Keeps half a surrogate pair or an invalid byte in its string, as the next delta may complete it."""
     try:
         return _decode(data)
     except ValueError:

@@ -202,13 +202,6 @@ probes:
     expect: {text: <<code>>, reasoning: true}
     variants:
       max: {lane: sentinel, modes: both, thinking: max}
-      with_stop:
-        description: An unused stop sequence, which puts some engines on another path, leaks no reasoning.
-        needs: [thinking, stop_sequences]
-        lane: sentinel
-        modes: streamed
-        thinking: max
-        request: {stop: ["@@never@@"]}
       effort_omitted: {thinking: on}
       nothing_sent: {thinking: unset}
       type_omitted:
@@ -216,6 +209,13 @@ probes:
         think_modes: [kimi]
         thinking: unset
         request: {thinking: {keep: all, effort: high}}
+      with_stop:
+        description: An unused stop sequence, which puts some engines on another path, leaks no reasoning.
+        needs: [thinking, stop_sequences]
+        lane: sentinel
+        modes: streamed
+        thinking: max
+        request: {stop: ["@@never@@"]}
   - id: thinking_off
     description: With thinking off, the answer comes with no reasoning.
     signal: reasoning

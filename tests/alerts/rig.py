@@ -6,9 +6,10 @@ from dataclasses import replace
 
 from kvv_probe.alerts.outbox import Outbox
 from kvv_probe.config.settings import Settings
-from kvv_probe.drift.gauge import Scope
-from kvv_probe.drift.incident import Ending, Incident, Kind, News, Phase, Symptom
-from kvv_probe.drift.tally import Tally
+from kvv_probe.detect.detector import Scope
+from kvv_probe.detect.tally import Tally
+from kvv_probe.incidents.event import Change, IncidentEvent
+from kvv_probe.incidents.incident import Ending, Incident, Kind, Symptom
 from kvv_probe.store import incidents
 from kvv_probe.store.store import Store
 from kvv_probe.telemetry.meter import Meter
@@ -45,17 +46,17 @@ class Post:
         self.store, self.meter = store, Meter()
         self.outbox = Outbox(store, self.meter, "one")
 
-    async def announce(self, phase, news):
+    async def announce(self, change, news):
         self.store.later(object(), lambda db: incidents.save(db, news))
-        self.outbox.enqueue(News(phase, news), None, [])
+        self.outbox.enqueue(IncidentEvent(change, news))
         await self.store.flush()
         self.outbox.release()
 
     async def open(self, news):
-        await self.announce(Phase.OPENED, news)
+        await self.announce(Change.OPENED, news)
 
     async def close(self, news):
-        await self.announce(Phase.CLOSED, replace(news, closed_at=time.time(), ending=Ending.RECOVERED))
+        await self.announce(Change.CLOSED, replace(news, closed_at=time.time(), ending=Ending.RECOVERED))
 
 
 @asynccontextmanager

@@ -4,10 +4,13 @@ from random import Random
 import pytest
 
 from kvv_probe.alerts.cause import probable_cause
-from kvv_probe.daemon.rehearsal import Rehearsal, imagined
-from kvv_probe.drift.gauge import Scope
-from kvv_probe.drift.incident import Kind
-from kvv_probe.drift.tally import Tally
+from kvv_probe.daemon.events import is_everywhere
+from kvv_probe.detect.detector import Scope
+from kvv_probe.detect.tally import Tally
+from kvv_probe.incidents.event import Change
+from kvv_probe.incidents.incident import Kind
+from kvv_probe.schedule.fake_endpoint import fake_result
+from kvv_probe.schedule.virtual_run import VirtualRun
 from kvv_probe.vocabulary import Reason, Signal
 from tests.alerts.rig import incident, settings, symptom
 from tests.support.daemons import AMPLE, SMALL_PACK
@@ -40,13 +43,20 @@ def test_the_cause_of_a_stored_incident(symptoms, cause):
 
 def armed(host="a"):
     target = make_target(f"http://{host}.example/v1", [SMALL_PACK], suites=["small"], budget=AMPLE)
-    rehearsal = Rehearsal(target, settings().model_copy(update={"interval": 60}), Random(0))
-    rehearsal.run(lambda probe, _: imagined(probe), 2 * HOUR)
-    return rehearsal
+    virtual = VirtualRun(target, settings().model_copy(update={"interval": 60}), Random(0))
+    virtual.run(lambda probe, _: fake_result(probe), 2 * HOUR)
+    return virtual
+
+
+def cause_of(virtual, found):
+    [opening] = [
+        each for each in virtual.events if each.incident.id == found.id and each.change is Change.OPENED
+    ]
+    return probable_cause(opening.incident, opening.circumstances)
 
 
 def wrong(probe, _):
-    return imagined(probe, Reason.WRONG_ANSWER)
+    return fake_result(probe, Reason.WRONG_ANSWER)
 
 
 @pytest.mark.parametrize(
@@ -55,34 +65,35 @@ def wrong(probe, _):
 )
 def test_we_blame_our_side_only_when_several_hosts_all_fail(hosts, failing, cause):
     fleet = [armed(host) for host in hosts]
-    first, *_ = [rehearsal.first_regression(wrong, HOUR) for rehearsal in fleet[:failing]]
-    assert probable_cause(first, fleet[0].monitor, [each.monitor for each in fleet]).name == cause
+    first, *_ = [virtual.first_regression(wrong, HOUR) for virtual in fleet[:failing]]
+    everywhere = is_everywhere(first, [each.drift for each in fleet])
+    assert probable_cause(first, everywhere=everywhere).name == cause
 
 
 @pytest.mark.parametrize(("earlier", "cause"), [(60, "deployment_changed"), (HOUR, "unknown")])
 def test_a_new_version_counts_only_if_it_came_at_that_time(earlier, cause):
-    rehearsal = armed()
+    virtual = armed()
     for version in ("0.11", "0.12"):
-        rehearsal.monitor.note_identity("engine version", version, rehearsal.now - earlier)
-    found = probable_cause(rehearsal.first_regression(wrong, HOUR), rehearsal.monitor)
+        virtual.drift.note_identity("engine version", version, virtual.now - earlier)
+    found = cause_of(virtual, virtual.first_regression(wrong, HOUR))
     assert found.name == cause
     assert ("engine version changed to 0.12" in found.text) == (cause != "unknown")
 
 
 @pytest.mark.parametrize(("counts", "cause"), [([103], "chat_template"), ([103, 103, 100], "mixed_backends")])
 def test_one_prompt_with_two_counts_is_a_mix(counts, cause):
-    rehearsal, turns = armed(), iter(counts * 1000)
+    virtual, turns = armed(), iter(counts * 1000)
 
     def world(probe, _):
-        return imagined(probe, count=next(turns) if probe.counts_tokens else 0)
+        return fake_result(probe, count=next(turns) if probe.counts_tokens else 100)
 
-    found = rehearsal.first_regression(world, 5 * HOUR)
+    found = virtual.first_regression(world, 5 * HOUR)
     assert found.kind is Kind.REGRESSION
-    assert probable_cause(found, rehearsal.monitor).name == cause
+    assert cause_of(virtual, found).name == cause
 
 
 def test_a_swap_noticed_long_before_is_part_of_the_cause():
-    rehearsal = armed()
-    rehearsal.monitor.warn(Signal.FINGERPRINT, "", "moved", rehearsal.now - HOUR)
-    found = probable_cause(rehearsal.first_regression(wrong, HOUR), rehearsal.monitor)
+    virtual = armed()
+    virtual.drift.warn(Signal.FINGERPRINT, "", "moved", virtual.now - HOUR)
+    found = cause_of(virtual, virtual.first_regression(wrong, HOUR))
     assert (found.name, "fingerprint moved at" in found.text) == ("weights", True)

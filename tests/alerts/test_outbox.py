@@ -5,10 +5,11 @@ from datetime import datetime
 import pytest
 from structlog.testing import capture_logs
 
-from kvv_probe.alerts import courier
+from kvv_probe.alerts import delivery_queue
 from kvv_probe.alerts.delivery import DELIVERIES, PENDING
-from kvv_probe.drift.incident import Kind, Phase
-from kvv_probe.store import outbox, silences
+from kvv_probe.incidents.event import Change, IncidentEvent
+from kvv_probe.incidents.incident import Kind
+from kvv_probe.store import incidents, outbox, silences
 from kvv_probe.store.database import opened
 from kvv_probe.store.silences import Silence
 from kvv_probe.vocabulary import Severity
@@ -21,7 +22,7 @@ FAULT, OTHER = incident(), incident(id="b2", target="fireworks")
 
 @pytest.fixture(autouse=True)
 def _look_often(monkeypatch):
-    monkeypatch.setattr(courier, "LOOK_EVERY_SECONDS", 0.02)
+    monkeypatch.setattr(delivery_queue, "LOOK_EVERY_SECONDS", 0.02)
 
 
 def story(hook):
@@ -38,7 +39,7 @@ async def test_one_trigger_and_one_resolve_however_the_incident_grows(tmp_path, 
     async with post_office(tmp_path, pagerduty=pagerduty.config, slack=hook.config) as post:
         await post.open(FAULT)
         await eventually(lambda: pagerduty.open_alerts and hook.events)
-        await post.announce(Phase.UPDATED, grown)
+        await post.announce(Change.UPDATED, grown)
         assert post.outbox.cause_of(grown) == "tool_parser"
         await post.close(grown)
         await eventually(lambda: pagerduty.resolves and "Recovered" in hook.events[-1]["text"])
@@ -186,3 +187,20 @@ async def test_each_heartbeat_needs_a_pulse(tmp_path, hook, pagerduty):
         assert len(hook.events) == 1
         post.outbox.pulse()
         await eventually(lambda: len(hook.events) == 2)
+
+
+async def test_no_page_leaves_before_its_incident_is_committed(tmp_path, hook, monkeypatch):
+    stored_on_arrival, take = [], hook.take
+
+    def look_and_take(path, body):
+        with opened(tmp_path) as db:
+            stored_on_arrival.append(bool(incidents.find(db, FAULT.id)))
+        return take(path, body)
+
+    monkeypatch.setattr(hook, "take", look_and_take)
+    async with post_office(tmp_path, webhook=hook.config) as post:
+        # The queue finds the page on one of its own rounds, before the worker has flushed.
+        post.store.later(object(), lambda db: incidents.save(db, FAULT))
+        post.outbox.enqueue(IncidentEvent(Change.OPENED, FAULT))
+        await eventually(lambda: hook.events)
+    assert stored_on_arrival == [True]

@@ -3,7 +3,7 @@ import re
 import yaml
 
 from kvv_probe.alerts.page import alert_name
-from kvv_probe.drift.incident import Kind
+from kvv_probe.incidents.incident import Kind
 from kvv_probe.telemetry.meter import FAMILIES
 from kvv_probe.vocabulary import CauseName
 from tests.support.sinks import CONFIG, RULES

@@ -1,4 +1,5 @@
 import json
+import re
 import signal
 import subprocess
 import threading
@@ -10,8 +11,8 @@ from click.testing import CliRunner
 from kvv_probe.benchmarks.table import BENCHMARKS
 from kvv_probe.benchmarks.unpack import main as unpack
 from kvv_probe.cli import main
-from kvv_probe.cli.scoreboard import scoreboard
 from kvv_probe.config.settings import load_settings
+from kvv_probe.views.scoreboard import scoreboard
 from tests.benchmarks.rig import Provider, prompt, serving, solve, write_aime, write_kvv_beam, write_pier_job
 from tests.support.daemons import COMMAND, small_endpoint, write_config
 from tests.support.processes import wait_until
@@ -148,6 +149,21 @@ def test_a_stopped_run_resumes_without_repeating_an_item(bench, stop, status):
     assert ".jsonl:4: skipped" in bench("aime")
     assert sorted(finished + bench.asked) == list("012345")
     assert "0 of 6 answers still to get" in bench("aime")
+
+
+def test_the_answer_log_keeps_its_released_name_and_lines(bench):
+    bench.provider.reply = lambda request: ("So", "length")
+    bench("generated_arithmetic", "--limit", 1)
+    [log] = bench.folder.rglob("runs/*")
+    assert re.fullmatch(r"generated_arithmetic-host-[0-9a-f]{8}\.jsonl", log.name)
+    line = (
+        '{"item":"0","epoch":1,"at":1.5,"answer":{"text":"So","truncated":true,'
+        '"prompt_tokens":7,"completion_tokens":7},"mark":[0.0,"truncated"]}\n'
+    )
+    assert re.sub(r'(?<=_tokens":)\d+', "7", re.sub(r'(?<="at":)[\d.]+', "1.5", log.read_text())) == line
+    log.write_text(line.replace('0.0,"truncated"', '1.0,"graded"'))
+    assert "100.0% of 1" in bench("generated_arithmetic", "--limit", 1)
+    assert bench.asked == []
 
 
 def test_it_warns_when_preflight_fails_and_goes_on(bench):

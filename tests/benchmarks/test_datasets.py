@@ -8,9 +8,10 @@ from urllib.parse import unquote, urlsplit
 import pytest
 
 from kvv_probe.benchmarks.dataset import balanced_order, open_dataset
-from kvv_probe.benchmarks.unpack import Entry
+from kvv_probe.benchmarks.unpack import IndexEntry
 from kvv_probe.config.benchmarks import BenchmarkName
 from kvv_probe.errors import InputError
+from kvv_probe.wire.protocols.chat import encode_message
 from tests.benchmarks.rig import CHAT, image, serving, unpacked, write_aime, write_kvv_beam, write_parquet
 
 OCR_ROW = {
@@ -74,7 +75,7 @@ async def test_a_download_takes_the_right_files_once_and_a_missing_one_says_what
 def test_mmmu_pro_puts_images_first_and_letters_the_options(tmp_path):
     dataset = unpacked("mmmu_pro", write_mmmu_pro(tmp_path))
     item, _ = dataset.draw(0)
-    *images, text = item.as_message()["content"]
+    *images, text = encode_message(item.as_message())["content"]
     assert dataset.size(None) == 2
     assert [part["image_url"]["url"][:27] for part in images] == ["data:image/jpeg;base64,/9j/"] * 2
     assert text["text"].startswith("Which <image 1>?\nA. red\nB. it's\n\n")
@@ -152,7 +153,9 @@ def test_every_item_is_drawn_before_any_comes_again(tmp_path):
 
 def test_every_prefix_has_the_mix_of_the_whole_set_whatever_the_files_order():
     sizes = {"large": 200, "middle": 100, "small": 50, "other": 50}
-    entries = [Entry(f"{category} {n}", category, 0) for category, size in sizes.items() for n in range(size)]
+    entries = [
+        IndexEntry(f"{category} {n}", category, 0) for category, size in sizes.items() for n in range(size)
+    ]
     order = balanced_order(entries)
     assert order == balanced_order(entries[::-1])
     for length in range(1, 401):

@@ -3,9 +3,9 @@ import json
 import pytest
 
 from kvv_probe.benchmarks.score import UNANSWERED, Mark, Marked
-from kvv_probe.cli.scoreboard import scoreboard
 from kvv_probe.config.settings import Settings
 from kvv_probe.store import database, scores
+from kvv_probe.views.scoreboard import scoreboard
 from tests.support.probing import endpoint
 
 DAY = 86400

@@ -8,7 +8,7 @@ import pytest
 
 from kvv_probe.benchmarks import beam, generated, mmmu_pro, numbers, ocrbench
 from kvv_probe.benchmarks.item import Item
-from kvv_probe.benchmarks.score import TRUNCATED, UNANSWERED, UNPARSED, Mark, Marked, Outcome, Score
+from kvv_probe.benchmarks.score import TRUNCATED, UNANSWERED, UNPARSED, Mark, Marked, MarkOutcome, Score
 from kvv_probe.catalog.format import PublishedScores
 
 RIGHT, WRONG = Mark(1), Mark(0)
@@ -88,7 +88,7 @@ def test_beam_counts_half_marks_as_none_and_unreadable_verdicts_apart():
     assert beam.grade(['{"score": 1.0}', '```json\n{"score": 0.5}\n```', "Score: 0", "score: 1."]) == Mark(
         0.5
     )
-    assert beam.grade(['{"score": 1}', '{"score": 10}']) == Mark(0.5, Outcome.UNPARSED)
+    assert beam.grade(['{"score": 1}', '{"score": 10}']) == Mark(0.5, MarkOutcome.UNPARSED)
 
 
 def test_beam_judges_each_requirement_but_an_order_as_a_whole():

@@ -9,6 +9,7 @@ from kvv_probe.errors import InputError
 from kvv_probe.vocabulary import CauseName, Reason
 from kvv_probe.wire.errors import reason_for
 from kvv_probe.wire.exchange import Exchange
+from kvv_probe.wire.request import Request
 from tests.support.probing import make_target
 from tests.wire.frames import capture
 
@@ -67,7 +68,7 @@ def test_a_gateways_defect_may_hold_for_one_engine_alone():
     ids=range(5),
 )
 def test_an_engine_is_known_by_its_reply(raw, names):
-    assert recognised_stack(Stack(), shipped_catalog().engines, Exchange({}, raw=raw)).names == names
+    assert recognised_stack(Stack(), shipped_catalog().engines, Exchange(Request(), raw=raw)).names == names
 
 
 def test_a_users_engine_extends_a_shipped_one_with_no_python(tmp_path):

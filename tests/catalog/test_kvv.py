@@ -14,6 +14,7 @@ from kvv_probe.catalog.target import resolve_targets
 from kvv_probe.checks.schema import violation
 from kvv_probe.config.settings import KvvCases, Settings
 from kvv_probe.errors import InputError
+from kvv_probe.wire.protocols.chat import encode
 from tests.support.probing import endpoint
 
 LFS_POINTER = "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 1\n"
@@ -55,7 +56,7 @@ def test_a_token_case_is_sent_as_written_with_a_tiny_cap(tmp_path):
     write(tmp_path / "cases.partial.jsonl", LFS_POINTER)
     probe = selection(tmp_path)["hello"]
     [step] = probe.draw(Random(0))
-    assert probe.request(step, list(step.messages)) == {
+    assert encode(probe.request(step, step.history())) == {
         "messages": [{"role": "user", "content": "hello <<code>>"}],
         "stream": True,
         "thinking": {"type": "enabled", "keep": "all", "effort": "high"},

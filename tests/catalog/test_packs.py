@@ -7,6 +7,7 @@ import pytest
 from kvv_probe.catalog.catalog import shipped_catalog
 from kvv_probe.errors import InputError
 from kvv_probe.vocabulary import Reason, Signal
+from kvv_probe.wire.protocols.chat import encode
 from tests.runner.scripted import SAY_HI, target_with
 from tests.support.probing import make_target
 
@@ -25,7 +26,7 @@ probes:
 
 def first_request(target):
     probe = target.probes[0]
-    return probe.request(probe.draw(Random(0))[0], [])
+    return encode(probe.request(probe.draw(Random(0))[0], []))
 
 
 def test_a_short_pack_makes_a_streamed_and_an_unstreamed_probe(tmp_path):

@@ -8,11 +8,12 @@ from random import Random
 import pytest
 
 from kvv_probe.checks import schema
-from kvv_probe.checks.case import Case, Markup, Standard
 from kvv_probe.checks.expect import Expect
+from kvv_probe.checks.inputs import CheckInput, Markup, ReplyRules
 from kvv_probe.checks.judge import judge
 from kvv_probe.vocabulary import Reason
 from kvv_probe.wire.body import BodyError
+from kvv_probe.wire.protocols.chat import decode
 from tests.wire.frames import USAGE, call_delta, chunk, completion, read, sse
 
 SCHEMA = {
@@ -39,7 +40,7 @@ EXPECTS = [
     Expect(text="hi", exact_text="hi", contains=["h"], excludes=["x"], json=ARGUMENTS, reasoning=True),
     Expect(cut_short=True, varies=True, prompt_tokens={"count": 20, "over_step": 1, "by_at_least": 1}),
 ]
-STANDARD = Standard(Markup(calls=["<call>"], reasoning=["</think>"]), provider="novita")
+RULES = ReplyRules(Markup(calls=["<call>"], reasoning=["</think>"]), provider="novita")
 ODD_VALUES = [
     *(None, True, 0, -1, 1.5, 1e308, 10**400, float("nan"), float("inf"), [], {}, [None], [[]], {"a": {}}),
     *("", " " * 300, "!" * 300, "\ud800", "\x00\x1b[2J", "<call>", "length", "error", "1e999", "αжאあ北"),
@@ -100,8 +101,8 @@ def reasons_for(body, request, expect):
         reply = read(body)
     except BodyError as error:
         return [error.reason]
-    judgement = judge(Case(request, reply, STANDARD, expect, [reply]))
-    findings = [*judgement.free, *judgement.expected, *judgement.bookkeeping]
+    judgement = judge(CheckInput(decode(request), reply, RULES, expect, [reply]))
+    findings = [*judgement.generic_failures, *judgement.unmet, *judgement.bookkeeping]
     json.dumps([asdict(reply), list(map(str, findings))], ensure_ascii=False, allow_nan=False).encode()
     return [finding.reason for finding in findings]
 

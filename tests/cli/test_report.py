@@ -11,7 +11,6 @@ from aiohttp.test_utils import TestServer
 from click.testing import CliRunner
 from markdown_it import MarkdownIt
 
-from kvv_probe.alerts import ticket
 from kvv_probe.alerts.curl import curl_command
 from kvv_probe.cli import main
 from kvv_probe.config.endpoint import Endpoint
@@ -19,6 +18,7 @@ from kvv_probe.config.settings import load_settings
 from kvv_probe.simulator import Simulator
 from kvv_probe.store import incidents
 from kvv_probe.store.database import opened
+from kvv_probe.views import ticket
 from tests.support.daemons import eventually, running, small_endpoint, write_config
 from tests.support.probing import endpoint
 from tests.support.processes import free_port
@@ -37,10 +37,10 @@ def regressed(tmp_path_factory):
     async def regress():
         simulator = Simulator()
         async with simulator.serving(port), running(config) as daemon:
-            monitor = daemon.fleet.services.watchers["host"].monitor
-            await eventually(lambda: monitor.state.armed)
+            drift = daemon.fleet.workers["host"].drift
+            await eventually(lambda: drift.state.armed)
             simulator.faults = {"k3_markup_in_content": 1}
-            await eventually(lambda: monitor.ledger.incidents)
+            await eventually(lambda: drift.incidents.ongoing)
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("TICKET_KEY", KEY)

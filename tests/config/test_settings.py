@@ -119,7 +119,7 @@ def test_any_usual_ending_of_the_base_url_works(load, ending):
 def test_a_key_file_is_found_beside_the_config_and_may_end_in_a_newline(load, tmp_path):
     (tmp_path / "key").write_text("a-key-from-a-file\r\n")
     settings = load(CONFIG + "    api_key_file: key")
-    assert settings.endpoints[0].all_headers == {"Authorization": "Bearer a-key-from-a-file"}
+    assert settings.endpoints[0].api_key == "a-key-from-a-file"
     assert redact({"echo": ["got a-key-from-a-file"]}) == {"echo": ["got [redacted]"]}
     assert "a-key-from-a-file" not in repr(settings) + settings.model_dump_json()
 
@@ -157,7 +157,7 @@ def test_kvvs_four_variables_are_enough(tmp_path):
         "kimi-k3",
         "kimi",
     )
-    assert endpoint.all_headers == {"Authorization": "Bearer k"}
+    assert endpoint.api_key == "k"
 
 
 def test_there_is_no_default_endpoint():

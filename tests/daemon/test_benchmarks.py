@@ -9,11 +9,11 @@ from contextlib import asynccontextmanager
 import pytest
 
 from kvv_probe.config.benchmarks import BenchmarkName, Command
-from kvv_probe.daemon.benchmark_commands import run_and_import
-from kvv_probe.daemon.benchmark_sampler import sampling_budget, sampling_plan
-from kvv_probe.daemon.benchmarks import sample_benchmarks
+from kvv_probe.jobs.benchmark_commands import BenchmarkCommandJob
+from kvv_probe.jobs.benchmark_samples import sampling_budget, sampling_plan
 from kvv_probe.simulator import Simulator
 from kvv_probe.store import database, scores
+from kvv_probe.store.format import ScoresState
 from kvv_probe.telemetry import benchmark_metrics, metrics
 from kvv_probe.vocabulary import Severity, Signal
 from tests.benchmarks.rig import Provider, prompt, serving, solve, swebench_report, write_aime, write_kvv_beam
@@ -25,28 +25,33 @@ AMPLE = 10**9
 
 @pytest.fixture
 def watching(tmp_path, monkeypatch):
-    monkeypatch.setattr("kvv_probe.daemon.crew.SIDE_JOBS", (sample_benchmarks,))
-    monkeypatch.setattr("kvv_probe.daemon.benchmarks.LOOKS_PER_SECOND", 20)
+    monkeypatch.setattr("kvv_probe.jobs.benchmark_scores.POLLS_PER_SECOND", 20)
 
     @asynccontextmanager
     async def watching(*endpoints):
         async with running(write_config(tmp_path, list(endpoints), interval="10ms")) as daemon:
-            yield daemon, *daemon.fleet.services.watchers.values()
+            yield daemon, *daemon.fleet.workers.values()
             assert daemon.meter.get(metrics.INTERNAL_ERRORS) == 0
 
     return watching
 
 
-def items(watcher, benchmark, source="sampled"):
-    return watcher.meter.get(benchmark_metrics.ITEMS, benchmark, source) or 0
+def items(worker, benchmark, source="sampled"):
+    return worker.meter.get(benchmark_metrics.ITEMS, benchmark, source) or 0
 
 
-def probes_run(watcher):
-    return sum(watcher.meter.series(metrics.RESULTS).values())
+def compared(worker):
+    return ScoresState.model_validate_json(
+        worker.context.documents.of_jobs.get("job/benchmark scores", "{}")
+    ).runs
 
 
-def warnings(watcher):
-    incidents = watcher.status().incidents
+def probes_run(worker):
+    return sum(worker.meter.series(metrics.RESULTS).values())
+
+
+def warnings(worker):
+    incidents = worker.status().incidents
     return [each for each in incidents if any(symptom.signal is Signal.BENCHMARK for symptom in each.active)]
 
 
@@ -89,7 +94,7 @@ def test_the_default_budget_is_never_over_a_tenth_of_the_endpoints(budget, caps)
 
 
 def test_the_daemon_loads_no_heavy_library_for_benchmarks():
-    loaded = "import sys, kvv_probe.daemon.benchmarks; print(*sys.modules)"
+    loaded = "import sys, kvv_probe.jobs.benchmark_scores; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", loaded], text=True).split()
     assert not {"pyarrow", "huggingface_hub", "PIL"} & set(modules)
 
@@ -100,7 +105,7 @@ async def test_generated_items_follow_the_sweep_and_make_a_dozen_series(watching
         watching(small_endpoint(url, benchmarks={"generated": True})) as (daemon, host),
     ):
         await eventually(lambda: items(host, "generated_arithmetic") and items(host, "generated_ocr"))
-        assert host.monitor.state.armed
+        assert host.drift.state.armed
         scrape = (await daemon.scrape()).decode()
     assert total(scrape, "kvv_probe_benchmark_score_ratio", benchmark="generated_arithmetic") == 1
     assert sum(line.startswith("kvv_probe_benchmark_") for line in scrape.splitlines()) == 10
@@ -199,7 +204,7 @@ async def test_runs_recorded_beside_the_daemon_are_shown_and_a_clear_fall_warns(
             for at, (score, warned) in enumerate([(0.68, 0), (0.6, 0), (0.3, 1), (0.67, 0)], 1):
                 with database.opened(tmp_path / "state") as db:
                     scores.record_run(db, "host", "deepswe", score, 113, at)
-                await eventually(lambda at=at: host.journal.notes.get("deepswe run", [0, 0])[1] == at)
+                await eventually(lambda at=at: compared(host).get("deepswe", [0, 0])[1] == at)
                 await eventually(lambda warned=warned: len(warnings(host)) == warned)
                 assert host.meter.get(benchmark_metrics.OUT_OF_BAND, "deepswe", "run") == -warned
 
@@ -218,7 +223,7 @@ async def test_a_command_runs_when_it_is_due_and_its_report_is_imported(watching
 async def test_a_command_that_fails_hangs_or_writes_nothing_new_gives_no_score(
     watching, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr("kvv_probe.daemon.benchmark_commands.CLOCK_SLACK", -60)
+    monkeypatch.setattr("kvv_probe.jobs.benchmark_commands.CLOCK_SLACK", -60)
     (report := tmp_path / "report.json").write_text(swebench_report(3, 4))
     (lock := tmp_path / "lock").touch()
     with serving(Provider(lambda request: "Hello.")) as url:
@@ -226,7 +231,7 @@ async def test_a_command_that_fails_hangs_or_writes_nothing_new_gives_no_score(
 
             def run(*arguments, timeout=60):
                 command = Command(cron="0 3 * * *", run=arguments, results=report, timeout=timeout)
-                return run_and_import(host, BenchmarkName.SWEBENCH, command)
+                return BenchmarkCommandJob(host.context, BenchmarkName.SWEBENCH, command).run_and_import()
 
             def is_held():
                 with lock.open() as file:
@@ -236,10 +241,10 @@ async def test_a_command_that_fails_hangs_or_writes_nothing_new_gives_no_score(
                         return True
 
             for failing in (run("false"), run("true"), run("./absent"), run("sleep", "600", timeout="50ms")):
-                host.journal.forget_notes()
+                host.context.documents.put("status/benchmark swebench", None)
                 await failing
                 assert "gave no score" in host.status().notes["benchmark swebench"]
-            assert await host.services.store.run(lambda db: scores.standings(db, "host")) == []
+            assert await host.context.services.store.run(lambda db: scores.standings(db, "host")) == []
             # The lock is held by the command's child, which must end with it.
             cancelled = asyncio.create_task(run("sh", "-c", f"flock '{lock}' sleep 600 & wait"))
             await eventually(is_held)

@@ -4,20 +4,28 @@ import asyncio
 import sqlite3
 import time
 from contextlib import asynccontextmanager
+from datetime import datetime
 
+import certifi
 import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer
 
+from kvv_probe.catalog.format import Lane
 from kvv_probe.checks import judge
-from kvv_probe.daemon import schedule
 from kvv_probe.daemon.setup import Shard
-from kvv_probe.drift.incident import Ending, Kind
+from kvv_probe.incidents.incident import Ending, Kind
+from kvv_probe.jobs import table
+from kvv_probe.jobs.context import JobContext
+from kvv_probe.jobs.job import Job
 from kvv_probe.simulator import Simulator
-from kvv_probe.store import evidence, incidents, requests
+from kvv_probe.store import database, evidence, incidents, requests, state
 from kvv_probe.telemetry import metrics
 from kvv_probe.telemetry.meter import FAMILIES
-from tests.support.daemons import eventually, running, small_endpoint, total, write_config
+from kvv_probe.vocabulary import Signal
+from tests.support.daemons import eventually, running, slow_endpoint, small_endpoint, total, write_config
+
+CERTIFICATES = certifi.contents().split("\n\n")
 
 
 @pytest.fixture
@@ -30,9 +38,9 @@ async def simulator():
 @asynccontextmanager
 async def armed(config, name="host"):
     async with running(config) as daemon:
-        watcher = daemon.fleet.services.watchers[name]
-        await asyncio.wait_for(watcher.until_armed(), 60)
-        yield daemon, watcher
+        worker = daemon.fleet.workers[name]
+        await eventually(lambda: worker.drift.state.armed)
+        yield daemon, worker
 
 
 async def scraped(daemon, name, **labels):
@@ -55,19 +63,19 @@ async def test_every_family_is_declared_and_the_fixed_series_start_at_zero(tmp_p
 
 async def test_a_regression_is_stored_with_evidence_survives_a_restart_and_recovers(tmp_path, simulator):
     config = write_config(tmp_path, [small_endpoint(simulator.url)])
-    async with armed(config) as (daemon, watcher):
+    async with armed(config) as (daemon, worker):
         simulator.faults = {"empty_tool_calls": 1}
-        [incident] = await eventually(lambda: watcher.journal.shown)
+        [incident] = await eventually(lambda: worker.events.open_incidents)
         store = daemon.fleet.services.store
         assert (await store.run(lambda db: incidents.find(db, incident.id))).kind is Kind.REGRESSION
         failure = (await store.run(lambda db: evidence.of_incident(db, incident.id)))[0]
         assert failure.findings[0][0] == "empty_tool_calls"
         assert await store.run(lambda db: evidence.last_success(db, "host", failure.probe))
-    async with armed(config) as (daemon, watcher):
-        assert [each.id for each in watcher.journal.shown] == [incident.id]
+    async with armed(config) as (daemon, worker):
+        assert [each.id for each in worker.events.open_incidents] == [incident.id]
         assert await scraped(daemon, "kvv_probe_regressed") >= 1
         simulator.faults = {}
-        await eventually(lambda: not watcher.journal.shown)
+        await eventually(lambda: not worker.events.open_incidents)
         assert await scraped(daemon, "kvv_probe_regressed") == 0
 
 
@@ -106,8 +114,8 @@ async def test_the_cap_is_hard_visible_and_kept_across_restarts(tmp_path, simula
     spent = 0
     for _ in range(2):
         async with running(config) as daemon:
-            policy = daemon.fleet.services.watchers["host"].policy
-            await eventually(lambda policy=policy: policy.turns_over_budget > 10)
+            meter = daemon.fleet.workers["host"].meter
+            await eventually(lambda meter=meter: (meter.get(metrics.PACED_OUT) or 0) > 10)
             spent += await scraped(daemon, "kvv_probe_tokens_total")
             assert await scraped(daemon, "kvv_probe_turns_over_budget_total") > 10
             assert await scraped(daemon, "kvv_probe_budget_exhausted") == 1
@@ -116,12 +124,12 @@ async def test_the_cap_is_hard_visible_and_kept_across_restarts(tmp_path, simula
 
 
 async def test_accept_is_taken_up_while_running(tmp_path, simulator):
-    async with armed(write_config(tmp_path, [small_endpoint(simulator.url)])) as (daemon, watcher):
+    async with armed(write_config(tmp_path, [small_endpoint(simulator.url)])) as (daemon, worker):
         simulator.faults = {"prompt_tokens_off_by_one": 1}
-        [incident] = await eventually(lambda: watcher.journal.shown)
+        [incident] = await eventually(lambda: worker.events.open_incidents)
         store = daemon.fleet.services.store
         await store.run(lambda db: requests.ask_to_accept(db, "host"))
-        await eventually(lambda: not watcher.journal.shown)
+        await eventually(lambda: not worker.events.open_incidents)
         await more_requests(simulator, 60)
         stored = await store.run(lambda db: incidents.latest(db, 10))
     assert [(each.id, each.ending) for each in stored] == [(incident.id, Ending.ACCEPTED)]
@@ -138,27 +146,27 @@ async def test_reload_follows_a_symlink_swap_and_keeps_what_is_unchanged(tmp_pat
         small_endpoint(simulator.url, name="keyed", api_key_file="key"),
     ]
     async with armed(write_config(tmp_path, endpoints), "keyed") as (daemon, keyed):
-        watchers = daemon.fleet.services.watchers
-        untouched = watchers["host"]
+        workers = daemon.fleet.workers
+        untouched = workers["host"]
         (tmp_path / "..next").symlink_to("two")
         (tmp_path / "..next").replace(tmp_path / "..data")
-        await eventually(lambda: watchers["keyed"] is not keyed)
-        assert watchers["keyed"].target.endpoint.all_headers == {"Authorization": "Bearer second-key"}
-        assert watchers["keyed"].monitor.state.armed
-        assert watchers["host"] is untouched
+        await eventually(lambda: workers["keyed"] is not keyed)
+        assert workers["keyed"].target.endpoint.api_key == "second-key"
+        assert workers["keyed"].drift.state.armed
+        assert workers["host"] is untouched
 
 
 async def test_a_bad_reload_changes_nothing_and_a_removed_endpoint_is_resolved(tmp_path, simulator):
     config = write_config(tmp_path, [small_endpoint(simulator.url)])
-    async with armed(config) as (daemon, watcher):
+    async with armed(config) as (daemon, worker):
         config.write_text("endpoints: [")
         await eventually(lambda: daemon.meter.get(metrics.CONFIG_OK) == 0)
         simulator.faults = {"empty_tool_calls": 1}
-        [incident] = await eventually(lambda: watcher.journal.shown)
+        [incident] = await eventually(lambda: worker.events.open_incidents)
         write_config(tmp_path, [small_endpoint(simulator.url, name="other", api_key_file="late")])
         await more_requests(simulator, 60)
         (tmp_path / "late").write_text("a-key-that-came-late")
-        await eventually(lambda: list(daemon.fleet.services.watchers) == ["other"])
+        await eventually(lambda: list(daemon.fleet.workers) == ["other"])
         stored = await daemon.fleet.services.store.run(lambda db: incidents.find(db, incident.id))
         assert stored.ending is Ending.RECONFIGURED
         assert b'target="host"' not in await daemon.scrape()
@@ -166,30 +174,30 @@ async def test_a_bad_reload_changes_nothing_and_a_removed_endpoint_is_resolved(t
 
 
 async def test_a_bug_in_a_check_is_inconclusive_and_counted(tmp_path, simulator, monkeypatch):
-    async with armed(write_config(tmp_path, [small_endpoint(simulator.url)])) as (daemon, watcher):
+    async with armed(write_config(tmp_path, [small_endpoint(simulator.url)])) as (daemon, worker):
         monkeypatch.setattr(judge, "FREE_CHECKS", (lambda case: 1 / 0,))
-        await eventually(lambda: (watcher.meter.get(metrics.FAILURES, "check_crashed") or 0) > 20)
+        await eventually(lambda: (worker.meter.get(metrics.FAILURES, "check_crashed") or 0) > 20)
         assert await scraped(daemon, "kvv_probe_results_total", verdict="fail") == 0
-        assert watcher.journal.shown == []
+        assert worker.events.open_incidents == []
 
 
 @pytest.mark.parametrize("jump", [7200, -7200])
 async def test_a_clock_jump_causes_no_burst_no_stall_and_no_page(tmp_path, simulator, monkeypatch, jump):
-    async with armed(write_config(tmp_path, [small_endpoint(simulator.url)])) as (daemon, watcher):
+    async with armed(write_config(tmp_path, [small_endpoint(simulator.url)])) as (daemon, worker):
         real_time = time.time
 
-        class JumpedDatetime(schedule.datetime):
+        class JumpedDatetime(datetime):
             @classmethod
             def now(cls, zone=None):
-                return schedule.datetime.fromtimestamp(time.time(), zone)
+                return datetime.fromtimestamp(time.time(), zone)
 
         monkeypatch.setattr(time, "time", lambda: real_time() + jump)
         monkeypatch.setattr("apscheduler.schedulers.base.datetime", JumpedDatetime)
         began, before = time.monotonic(), await scraped(daemon, "kvv_probe_results_total")
         await more_requests(simulator, 30)
         ran = await scraped(daemon, "kvv_probe_results_total") - before
-        assert ran <= (time.monotonic() - began) / watcher.settings.interval + 5
-        assert watcher.journal.shown == []
+        assert ran <= (time.monotonic() - began) / worker.context.settings.interval + 5
+        assert worker.events.open_incidents == []
 
 
 async def test_on_a_full_disk_probing_and_paging_go_on_and_nothing_is_lost(tmp_path, simulator):
@@ -231,19 +239,117 @@ async def test_a_gateway_entry_follows_its_provider_list_and_shares_one_budget(t
     async with TestServer(app) as gateway:
         entry = small_endpoint(str(gateway.make_url("/v1")), provider="*", model="moonshotai/kimi-k3")
         async with running(write_config(tmp_path, [entry], interval="5ms")) as daemon:
-            watchers = daemon.fleet.services.watchers
-            assert list(watchers) == ["host/alpha", "host/beta/fp8"]
+            workers = daemon.fleet.workers
+            assert list(workers) == ["host/alpha", "host/beta/fp8"]
             slugs[0] = "gamma"
-            await eventually(lambda: set(watchers) == {"host/gamma", "host/beta/fp8"})
-            assert len({id(watcher.policy.wallet) for watcher in watchers.values()}) == 1
+            await eventually(lambda: set(workers) == {"host/gamma", "host/beta/fp8"})
+            assert len({id(worker.context.budget) for worker in workers.values()}) == 1
 
 
-async def test_an_opted_in_long_prompt_warns_when_it_is_cut(tmp_path, simulator):
+async def test_an_opted_in_long_prompt_warns_when_it_is_cut_until_it_is_turned_off(tmp_path, simulator):
     simulator.faults = {"prompt_truncated": 1}
     long = small_endpoint(simulator.url, suites=["small", "long_context"], long_context={"sizes": [12000]})
-    async with armed(write_config(tmp_path, [long])) as (_, watcher):
-        [warning] = await eventually(lambda: watcher.monitor.ledger.of_kind(Kind.SHIFT))
+    async with armed(write_config(tmp_path, [long])) as (_, worker):
+        [warning] = await eventually(lambda: worker.drift.incidents.of_kind(Kind.SHIFT))
     assert "context_truncated" in warning.symptoms[0].note
+
+    async with armed(write_config(tmp_path, [small_endpoint(simulator.url)])) as (daemon, worker):
+        stored = await daemon.fleet.services.store.run(lambda db: incidents.find(db, warning.id))
+        assert (stored.ending, worker.events.open_incidents) == (Ending.RECONFIGURED, [])
+
+
+async def test_a_long_prompt_that_waits_its_turn_is_not_marked_as_tried(tmp_path, simulator, monkeypatch):
+    probe, started = JobContext.probe, []
+
+    async def hang_on_long_prompts(context, each):
+        if each.lane is Lane.SLOW:
+            started.append(each.id)
+            await asyncio.Event().wait()
+        return await probe(context, each)
+
+    monkeypatch.setattr(JobContext, "probe", hang_on_long_prompts)
+    long = small_endpoint(
+        simulator.url, suites=["small", "long_context"], long_context={"sizes": [12000, 13000]}
+    )
+    async with armed(write_config(tmp_path, [long])) as (_, worker):
+        await more_requests(simulator, 10)
+        tried = [key for key in worker.context.documents.of_jobs if "long_context" in key]
+    assert tried == [f"job/{each}" for each in started] == ["job/long_context.recall_at_size.stream.12000"]
+
+
+async def test_a_long_prompt_that_the_budget_refuses_is_counted(tmp_path, simulator):
+    long = slow_endpoint(simulator.url) | {"budget": {"tokens_per_day": 100}}
+    async with armed(write_config(tmp_path, [long])) as (_, worker):
+        assert await eventually(lambda: worker.meter.get(metrics.FAILURES, "out_of_budget")) == 1
+
+
+async def test_a_bug_after_an_incident_opens_does_not_lose_it(tmp_path, simulator, monkeypatch):
+    async with armed(write_config(tmp_path, [small_endpoint(simulator.url)])) as (daemon, worker):
+        monkeypatch.setattr(metrics, "count_result", lambda *_: worker.drift.state.incidents and 1 / 0)
+        simulator.faults = {"empty_tool_calls": 1}
+        [incident] = await eventually(lambda: worker.events.open_incidents)
+        assert await daemon.fleet.services.store.run(lambda db: incidents.find(db, incident.id))
+        assert daemon.meter.get(metrics.INTERNAL_ERRORS) > 0
+
+
+async def test_a_job_s_damaged_state_does_not_stop_the_probes(tmp_path, simulator):
+    config = write_config(tmp_path, [small_endpoint(simulator.url, fingerprint=True)])
+    async with armed(config):
+        pass
+    with database.opened(tmp_path / "state") as db:
+        state.put(db, "host", "job/fingerprint", b'{"voice": 3}')
+    async with armed(config) as (daemon, _):
+        await more_requests(simulator, 10)
+        assert daemon.meter.get(metrics.INTERNAL_ERRORS) == 0
+
+
+async def test_a_job_that_crashes_is_tried_again_and_stops_no_other(tmp_path, simulator, monkeypatch):
+    class Broken(Job):
+        name = "broken"
+
+        async def step(self):
+            raise RuntimeError("a bug")
+
+    monkeypatch.setattr(table, "JOBS", (*table.JOBS, lambda context: [Broken(context)]))
+    async with armed(write_config(tmp_path, [small_endpoint(simulator.url)])) as (daemon, _):
+        await eventually(lambda: daemon.meter.get(metrics.INTERNAL_ERRORS) >= 3)
+        await more_requests(simulator, 10)
+
+
+async def test_a_ca_file_restarts_its_endpoint_only_when_it_changes(tmp_path, simulator):
+    (bundle := tmp_path / "ca.pem").write_text(CERTIFICATES[0])
+    config = write_config(tmp_path, [small_endpoint(simulator.url, ca_file=str(bundle))])
+    async with running(config) as daemon:
+        fleet, first = daemon.fleet, daemon.fleet.workers["host"]
+        await fleet.apply(fleet.setup)  # As at a relisting.
+        await fleet.apply(daemon.load())
+        assert fleet.workers["host"] is first
+        bundle.write_text(CERTIFICATES[1])
+        await eventually(lambda: fleet.workers["host"] is not first)
+
+
+async def test_an_endpoint_with_only_slow_probes_runs_them_and_nothing_else(tmp_path, simulator):
+    config = write_config(tmp_path, [slow_endpoint(simulator.url)])
+    async with armed(config) as (daemon, worker):
+        await eventually(lambda: worker.meter.get(metrics.RESULTS, "long_context", "pass"))
+        # It shows signs of life between them, or the Prometheus rules would call it silent.
+        finished_at = worker.meter.get(metrics.LAST_PROBE)
+        await asyncio.sleep(0.1)  # Some ticks.
+        assert await scraped(daemon, metrics.LAST_PROBE.name) > finished_at
+        assert await scraped(daemon, "kvv_probe_internal_errors_total") == 0
+        assert await scraped(daemon, "kvv_probe_results_total", verdict="pass") == 1
+
+
+async def test_replicas_that_see_one_fault_at_one_instant_give_it_different_ids(tmp_path, simulator):
+    async def incident_id(folder):
+        folder.mkdir()
+        async with running(write_config(folder, [small_endpoint(simulator.url)])) as daemon:
+            drift = daemon.fleet.workers["host"].drift
+            drift.warn(Signal.FINGERPRINT, "", "it moved", now=1_800_000_000)
+            [incident] = drift.incidents.of_kind(Kind.SHIFT)
+            return incident.id
+
+    assert await incident_id(tmp_path / "one") != await incident_id(tmp_path / "two")
 
 
 def test_shards_cover_every_endpoint_once_and_few_move_on_a_resize():

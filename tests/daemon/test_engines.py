@@ -28,9 +28,9 @@ def config(folder, url, hook, **fields):
 
 
 async def armed(daemon):
-    watcher = daemon.fleet.services.watchers["host"]
-    await eventually(lambda: watcher.monitor.state.armed)
-    return watcher
+    worker = daemon.fleet.workers["host"]
+    await eventually(lambda: worker.drift.state.armed)
+    return worker
 
 
 async def test_a_known_defect_notifies_nobody_until_it_is_repaired(tmp_path):
@@ -42,8 +42,8 @@ async def test_a_known_defect_notifies_nobody_until_it_is_repaired(tmp_path):
                 config(tmp_path, url, hook, engine="house", floors={"tool_call_accuracy": None})
             ) as daemon,
         ):
-            watcher = await armed(daemon)
-            assert (watcher.status().nonconforming, watcher.status().incidents) == (
+            worker = await armed(daemon)
+            assert (worker.status().nonconforming, worker.status().incidents) == (
                 {"small.call.stream": "known_defect"},
                 [],
             )
@@ -73,9 +73,9 @@ async def test_a_host_that_asks_us_to_slow_down_is_no_outage(tmp_path, monkeypat
     requests = count()
     with host(lambda _: refusal("max RPM", 429) if next(requests) % 3 else None) as server, Sink() as hook:
         async with running(config(tmp_path, server.url, hook)) as daemon:
-            watcher = await armed(daemon)
+            worker = await armed(daemon)
             await eventually(lambda: len(server.seen) > 150)
-            assert (watcher.status().health, watcher.status().signals["availability"].current) == (
+            assert (worker.status().health, worker.status().signals["availability"].current) == (
                 "healthy",
                 1,
             )

@@ -7,8 +7,9 @@ from aiohttp.test_utils import TestServer
 from structlog.testing import capture_logs
 
 from kvv_probe.config.replay import ReplaySchedule
-from kvv_probe.daemon import crew
-from kvv_probe.daemon.replay import sample_traffic
+from kvv_probe.jobs import table
+from kvv_probe.jobs.probes import probe_jobs
+from kvv_probe.jobs.replay import replay_jobs
 from kvv_probe.simulator import Simulator
 from kvv_probe.store import database, scores
 from tests.replay.rig import call, chat, saved, talk, write_lines
@@ -46,7 +47,7 @@ class Provider:
 
 @pytest.fixture
 async def provider(monkeypatch):
-    monkeypatch.setattr(crew, "SIDE_JOBS", (sample_traffic,))
+    monkeypatch.setattr(table, "JOBS", (probe_jobs, replay_jobs))
     provider, app = Provider(), Simulator().app()
     app.middlewares.append(provider.intercept)
     async with TestServer(app, host="127.0.0.1") as server:
@@ -69,7 +70,7 @@ async def sampling(folder, provider, settings=None, **replay):
     config = write_config(folder, [endpoint], packs=[str(SMALL_PACK), "marked.yaml"], **settings or {})
     with capture_logs() as logs:
         async with running(config) as daemon:
-            yield daemon, daemon.fleet.services.watchers["host"], logs
+            yield daemon, daemon.fleet.workers["host"], logs
     assert not [entry for entry in logs if "crashed" in entry["event"]]
 
 
@@ -77,8 +78,8 @@ def replays(logs):
     return [entry for entry in logs if entry["event"] == "replay"]
 
 
-def warned_of(watcher):
-    return {symptom.subject for incident in watcher.monitor.state.incidents for symptom in incident.active}
+def warned_of(worker):
+    return {symptom.subject for incident in worker.drift.state.incidents for symptom in incident.active}
 
 
 async def test_draws_without_replacement_across_restarts_and_records_both_scores(folder, provider):
@@ -99,19 +100,19 @@ async def test_draws_without_replacement_across_restarts_and_records_both_scores
 
 async def test_warns_under_the_pass_mark_and_recovers(folder, provider):
     provider.answer = lambda number: talk()
-    async with sampling(folder, provider) as (_, watcher, _):
-        await eventually(lambda: "replay_trigger_f1" in warned_of(watcher))
-        assert {incident.severity for incident in watcher.monitor.state.incidents} == {"warning"}
+    async with sampling(folder, provider) as (_, worker, _):
+        await eventually(lambda: "replay_trigger_f1" in warned_of(worker))
+        assert {incident.severity for incident in worker.drift.state.incidents} == {"warning"}
         provider.answer = lambda number: call()
-        await eventually(lambda: "replay_trigger_f1" not in warned_of(watcher))
+        await eventually(lambda: "replay_trigger_f1" not in warned_of(worker))
 
 
 async def test_warns_when_schema_accuracy_falls_from_its_baseline(folder, provider):
-    async with sampling(folder, provider) as (_, watcher, logs):
+    async with sampling(folder, provider) as (_, worker, logs):
         await eventually(lambda: len(replays(logs)) >= 30)
-        assert not warned_of(watcher)
+        assert not warned_of(worker)
         provider.answer = lambda number: call("{}")
-        assert await eventually(lambda: warned_of(watcher)) == {"replay_schema_accuracy"}
+        assert await eventually(lambda: warned_of(worker)) == {"replay_schema_accuracy"}
 
 
 async def test_stops_at_its_own_budget_while_the_probes_go_on(folder, provider):
@@ -123,15 +124,15 @@ async def test_stops_at_its_own_budget_while_the_probes_go_on(folder, provider):
 
 
 async def test_a_missing_file_is_reported_once_and_taken_up_when_it_appears(folder, provider):
-    async with sampling(folder, provider, file="late.jsonl", reference_results=None) as (_, watcher, logs):
-        assert "late.jsonl: No such file" in await eventually(lambda: watcher.status().notes.get("replay"))
+    async with sampling(folder, provider, file="late.jsonl", reference_results=None) as (_, worker, logs):
+        assert "late.jsonl: No such file" in await eventually(lambda: worker.status().notes.get("replay"))
         probes = sum(entry["event"] == "probe" for entry in logs)
         await eventually(lambda: sum(entry["event"] == "probe" for entry in logs) > probes + 2)
         assert sum(entry["event"].startswith("cannot replay") for entry in logs) == 1
         for number in (101, 102):
             write_lines(folder / "next", [request(number)]).replace(folder / "late.jsonl")
             await eventually(lambda number=number: f"{PRIVATE}-{number}" in str(provider.replayed[-1:]))
-        assert "replay" not in watcher.status().notes
+        assert "replay" not in worker.status().notes
 
 
 @pytest.mark.parametrize("opted_in", [False, True])
@@ -143,12 +144,12 @@ async def test_traffic_stays_private(folder, provider, monkeypatch, opted_in):
     replies = [call(f'{{"city": ["{PRIVATE}"]}}'), call(name=PRIVATE), {"error": PRIVATE}, talk(PRIVATE)]
     provider.answer = lambda number: replies[min(number - 1, 3)]
     settings = {"alerting": {"pagerduty": pagerduty}, "detection": {"severity": {"shift": "critical"}}}
-    async with sampling(folder, provider, settings, quote_in_logs=opted_in) as (daemon, watcher, logs):
+    async with sampling(folder, provider, settings, quote_in_logs=opted_in) as (daemon, worker, logs):
         await eventually(lambda: len(replays(logs)) >= 20)
         await eventually(lambda: b"replay_trigger_f1" in provider.received["/v2/enqueue"])
         await eventually(lambda: b"request_rejected" in provider.received["/v1/traces"])
         exposition = (await daemon.scrape()).decode()
-        outputs = [exposition.encode(), repr(watcher.status()).encode(), *provider.received.values()]
+        outputs = [exposition.encode(), repr(worker.status()).encode(), *provider.received.values()]
         assert not total(exposition, "kvv_probe_observations_total", signal="availability", outcome="bad")
     outputs += [path.read_bytes() for path in (folder / "state").iterdir()]
     assert not any(PRIVATE.encode() in output for output in outputs)
@@ -158,8 +159,8 @@ async def test_traffic_stays_private(folder, provider, monkeypatch, opted_in):
 
 async def test_extra_body_replaces_a_requests_own_fields_and_the_reference_still_matches(folder, provider):
     write_lines(folder / "traffic.jsonl", [request(number) | {"temperature": 0} for number in LINES])
-    async with sampling(folder, provider, extra_body={"temperature": 0.6}) as (_, watcher, _):
-        await eventually(lambda: watcher.journal.notes.get("replay/triggers"))
+    async with sampling(folder, provider, extra_body={"temperature": 0.6}) as (_, worker, _):
+        await eventually(lambda: b"triggers" in worker.context.documents.of_jobs.get("job/replay", b""))
     assert {sent["temperature"] for sent in provider.replayed} == {0.6}
 
 

@@ -2,14 +2,14 @@ from random import Random
 
 import pytest
 
-from tests.drift.worlds import DAY, healthy, rehearse
+from tests.drift.worlds import DAY, healthy, virtual_run
 
 
 @pytest.fixture(scope="session")
 def _after_a_day():
-    rehearsal = rehearse()
-    assert rehearsal.run(healthy, DAY) == []
-    return rehearsal
+    virtual = virtual_run()
+    assert virtual.run(healthy, DAY) == []
+    return virtual
 
 
 @pytest.fixture

@@ -1,20 +1,21 @@
 from random import Random
 
 from kvv_probe.config.settings import Settings
-from kvv_probe.daemon.rehearsal import Rehearsal, imagined
-from kvv_probe.drift.incident import Kind
+from kvv_probe.incidents.incident import Kind
+from kvv_probe.schedule.fake_endpoint import fake_result
+from kvv_probe.schedule.virtual_run import VirtualRun
 from tests.support.probing import endpoint, make_target
 
 MINUTE, HOUR, DAY = 60, 3600, 86400
 SETTINGS = Settings(endpoints=[endpoint()])
 
 
-def rehearse(**fields):
-    return Rehearsal(make_target(**fields), SETTINGS, Random(0))
+def virtual_run(**fields):
+    return VirtualRun(make_target(**fields), SETTINGS, Random(0))
 
 
 def healthy(probe, now):
-    return imagined(probe)
+    return fake_result(probe)
 
 
 def failing(signal, reason, rate=1, *, where=lambda probe: True, otherwise=healthy):
@@ -22,7 +23,7 @@ def failing(signal, reason, rate=1, *, where=lambda probe: True, otherwise=healt
 
     def world(probe, now):
         if signal in (None, probe.signal) and where(probe) and rng.random() < rate:
-            return imagined(probe, reason)
+            return fake_result(probe, reason)
         return otherwise(probe, now)
 
     return world

@@ -5,10 +5,11 @@ import pytest
 from pydantic import TypeAdapter
 
 from kvv_probe.fingerprint.methods import Method
-from kvv_probe.fingerprint.reference import Likeness
+from kvv_probe.fingerprint.reference import ReferenceDistance
 from kvv_probe.fingerprint.tracker import Fingerprint, Phase
 from kvv_probe.vocabulary import Reason
 from kvv_probe.wire.exchange import Exchange
+from kvv_probe.wire.protocols.chat import encode
 from kvv_probe.wire.reply import Reply
 from tests.fingerprint.rig import INTERVAL, Rig
 from tests.support.probing import make_target
@@ -27,20 +28,21 @@ class Host:
         self._rng = Random(1)
 
     async def chat(self, request):
+        body = encode(request)
         if self.status != 200:
             return Exchange(request, self.status, trouble=Reason.SERVER_ERROR)
-        if any(field in request for field in self.refuses):
+        if any(field in body for field in self.refuses):
             return Exchange(request, 400, trouble=Reason.REQUEST_REJECTED)
-        weights = Random(request["messages"][0]["content"])
+        weights = Random(body["messages"][0]["content"])
         logits = {
             word: weights.uniform(-4, -1) + weights.gauss(0, 1) * self.error + self._rng.gauss(0, self.noise)
             for word in "abcdefgh"
         }
-        odds = [math.exp(logit / request.get("temperature", 1)) for logit in logits.values()]
+        odds = [math.exp(logit / body.get("temperature", 1)) for logit in logits.values()]
         text = self.preamble + self._rng.choices(list(logits), odds)[0]
         reply = Reply(
-            reasoning=" ".join(text.split()[: request["max_tokens"]]),
-            top_logprobs=tuple(logits.items()) if self.logprobs and request.get("logprobs") else (),
+            reasoning=" ".join(text.split()[: body["max_tokens"]]),
+            top_logprobs=tuple(logits.items()) if self.logprobs and body.get("logprobs") else (),
         )
         return Exchange(request, 200, reply)
 
@@ -85,10 +87,10 @@ async def test_one_odd_batch_hurries_the_next_and_is_then_forgotten(target):
     host = Host()
     rig = await Rig(target, host.chat).learn()
     for _ in range(2):
-        assert not rig.tracker.hurried
+        assert not rig.tracker.fast
         host.error = 1
         assert not await rig.until(Phase.CHANGED, 10)
-        assert rig.tracker.hurried
+        assert rig.tracker.fast
         host.error = 0
         assert not await rig.until(Phase.CHANGED, 10)
 
@@ -125,13 +127,13 @@ async def test_a_refused_temperature_is_left_out(target):
 
 async def test_k3_is_sent_no_temperature_and_keeps_thinking(k3):
     rig = await Rig(k3, Host(logprobs=False).chat).learn()
-    assert not any("temperature" in exchange.request for exchange in rig.exchanges)
-    assert {exchange.request["thinking"]["effort"] for exchange in rig.exchanges} == {"low"}
+    assert not any("temperature" in exchange.body for exchange in rig.exchanges)
+    assert {exchange.body["thinking"]["effort"] for exchange in rig.exchanges} == {"low"}
 
 
 def test_thinking_is_turned_off_where_that_is_promised():
     rig = Rig(make_target(promises={"thinking_off": True}), None)
-    assert rig.tracker.request(0)["thinking"] == {"type": "disabled"}
+    assert encode(rig.tracker.request(0))["thinking"] == {"type": "disabled"}
 
 
 async def test_when_nothing_works_it_says_why_and_retries_ever_less_often(k3):
@@ -172,12 +174,12 @@ async def test_the_state_survives_being_stored(target, logprobs):
 
 async def likeness_to(reference, host, target):
     own, theirs = [(await Rig(target, each.chat).learn()).state.latest for each in (host, reference)]
-    likeness, sent = Likeness(), 0
-    while request := likeness.request(own, theirs, target, 0, INTERVAL):
-        likeness.observe(await host.chat(request), theirs, 0)
+    from_reference, sent = ReferenceDistance(), 0
+    while request := from_reference.request(own, theirs, target, 0, INTERVAL):
+        from_reference.observe(await host.chat(request), theirs, 0)
         sent += 1
-    likeness.compare(own, theirs)
-    return likeness, sent
+    from_reference.compare(own, theirs)
+    return from_reference, sent
 
 
 @pytest.mark.parametrize(
@@ -193,5 +195,5 @@ async def test_distance_from_a_reference_by_its_method(target, logprobs, method,
 
 
 async def test_no_distance_where_the_references_method_is_not_allowed(target):
-    likeness, sent = await likeness_to(Host(), Host(logprobs=False), target)
-    assert (likeness.distance, sent) == (None, 5)
+    from_reference, sent = await likeness_to(Host(), Host(logprobs=False), target)
+    assert (from_reference.distance, sent) == (None, 5)

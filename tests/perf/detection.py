@@ -2,8 +2,9 @@
 
     python -m tests.perf.detection [delays] [false-pages] [efficiency] [--seed N] [--years N]
 
-The real policy, budget and detectors run on a virtual clock, with the shipped kimi-k3 probes at the default
-interval and budget. Two yardsticks see the same faults on the routine rotation alone, with no confirmation.
+The real prober, checks, policy, budget and detectors run on made-up replies and a virtual clock, with the
+shipped kimi-k3 probes at the default interval and budget. Two yardsticks see the same faults on the routine
+rotation alone, with no confirmation.
 """
 
 import argparse
@@ -12,25 +13,42 @@ import statistics
 from collections import Counter, deque
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
+from functools import cache
 from random import Random
 
 from kvv_probe.alerts.page import headline
+from kvv_probe.catalog.rotation import rotation_of
 from kvv_probe.config.settings import Settings
-from kvv_probe.daemon.rehearsal import Rehearsal, imagined
-from kvv_probe.drift.cusum import Hypothesis
-from kvv_probe.drift.gauge import Gauge, Scope, Sensitivity
-from kvv_probe.drift.incident import Kind
-from kvv_probe.drift.monitor import GAUGES_PER_PROBE
-from kvv_probe.drift.rotation import rotation_of
-from kvv_probe.drift.tally import Tally
+from kvv_probe.detect.cusum import Hypothesis
+from kvv_probe.detect.detector import Detector, Scope, Sensitivity
+from kvv_probe.detect.tally import Tally
+from kvv_probe.drift.tracker import DETECTORS_PER_PROBE
+from kvv_probe.incidents.incident import Kind
+from kvv_probe.schedule.fake_endpoint import fake_result
+from kvv_probe.schedule.virtual_run import VirtualRun
 from kvv_probe.vocabulary import Reason, Signal
 from tests.support.probing import endpoint, make_target
 
 DAY, WEEK, YEAR = 86400, 7 * 86400, 365 * 86400
 TARGET, SETTINGS = make_target(), Settings(endpoints=[endpoint()])
 ROTATION = rotation_of(TARGET.selection)
-QUIET = SETTINGS.detection.probes_per_false_page * GAUGES_PER_PROBE
+QUIET = SETTINGS.detection.probes_per_false_page * DETECTORS_PER_PROBE
 ACCURACY, EMPTY = Signal.TOOL_CALL_ACCURACY, Signal.EMPTY_TOOL_CALLS
+ANY_FAULT = (
+    Reason.WRONG_ANSWER,
+    Reason.NOT_REJECTED,
+    Reason.PROMPT_TOKENS_WRONG,
+    Reason.ARGUMENTS_TRUNCATED,
+    Reason.REASONING_IN_CONTENT,
+    Reason.TOKEN_CAP_IGNORED,
+)
+
+
+@cache
+def a_failure_of(probe):
+    """No one fault fails every probe, so the first that fails this one is taken."""
+    results = (fake_result(probe, fault, count=101) for fault in ANY_FAULT)
+    return next(result for result in results if result.observations.get(probe.signal) is False)
 
 
 class Fault:
@@ -52,7 +70,7 @@ class Fault:
         return self.after if now >= self.start else self.before
 
     def world(self, rng):
-        return lambda probe, now: imagined(probe, self.reason if self.fails(probe, now, rng) else None)
+        return lambda probe, now: fake_result(probe, self.reason if self.fails(probe, now, rng) else None)
 
     def fails(self, probe, now, rng):
         return self.touches(probe) and rng.random() < self.rate(now)
@@ -66,7 +84,7 @@ class OffByOne(Fault):
         return probe.counts_tokens
 
     def world(self, rng):
-        return lambda probe, now: imagined(probe, count=100 + (now >= self.start))
+        return lambda probe, now: fake_result(probe, count=100 + (now >= self.start))
 
 
 class Unenforced(Fault):
@@ -93,8 +111,7 @@ class OneProbe(Fault):
 
     def world(self, rng):
         def answer(probe, now):
-            failed = self.fails(probe, now, rng)
-            return imagined(probe, self.reason if failed else None, count=100 + failed)
+            return a_failure_of(probe) if self.fails(probe, now, rng) else fake_result(probe)
 
         return answer
 
@@ -115,15 +132,15 @@ class Slide(Fault):
 
 
 ROWS = {
-    "Every tool call broken": lambda: Fault(ACCURACY, Reason.SCHEMA_VIOLATION, 1),
-    "Accuracy from 100% to 72%": lambda: Fault(ACCURACY, Reason.SCHEMA_VIOLATION, 0.28),
+    "Every tool call broken": lambda: Fault(ACCURACY, Reason.ARGUMENTS_TRUNCATED, 1),
+    "Accuracy from 100% to 72%": lambda: Fault(ACCURACY, Reason.ARGUMENTS_TRUNCATED, 0.28),
     "Empty tool_calls from 0.1% to 5%": lambda: Fault(EMPTY, Reason.EMPTY_TOOL_CALLS, 0.05, before=0.001),
     "Prompt tokens off by one": lambda: OffByOne(Signal.PROMPT_TOKENS, None, 1),
     "Fixed parameters no longer enforced": lambda: Unenforced(
         Signal.PARAM_ENFORCEMENT, Reason.NOT_REJECTED, 1
     ),
-    "One probe fails (after its next turn)": lambda: OneProbe(None, Reason.WRONG_ANSWER, 1),
-    "Slide to 80% in a week (points lost)": lambda: Slide(ACCURACY, Reason.SCHEMA_VIOLATION, 0.2),
+    "One probe fails (after its next turn)": lambda: OneProbe(None, None, 1),
+    "Slide to 80% in a week (points lost)": lambda: Slide(ACCURACY, Reason.ARGUMENTS_TRUNCATED, 0.2),
 }
 
 
@@ -151,17 +168,17 @@ class ThreeInSixty:
 
 def trial(row, seed):
     rng, fault = Random(seed), ROWS[row]()
-    rehearsal = Rehearsal(TARGET, SETTINGS, rng, start=rng.uniform(0, DAY))
-    rehearsal.run(fault.world(rng), DAY + rng.uniform(0, 7200))
-    position, requests = rehearsal.monitor.state.position, rehearsal.requests
-    fault.begin(rehearsal.now, rng)
-    incident = rehearsal.first_regression(fault.world(rng), fault.patience)
+    virtual = VirtualRun(TARGET, SETTINGS, rng, start=rng.uniform(0, DAY))
+    virtual.run(fault.world(rng), DAY + rng.uniform(0, 7200))
+    position, requests = virtual.policy.chooser.position, virtual.requests
+    fault.begin(virtual.now, rng)
+    incident = virtual.first_regression(fault.world(rng), fault.patience)
     ours = fault.measure(incident.opened_at) if incident else math.inf
     known = KnownRates(
         max(fault.before, 0.001), 0.04 if isinstance(fault, Slide) else min(fault.after, 0.999)
     )
     yardsticks = [on_rotation(fault, rule, position, rng) for rule in (known, ThreeInSixty())]
-    return ours, rehearsal.requests - requests, *yardsticks
+    return ours, virtual.requests - requests, *yardsticks
 
 
 def on_rotation(fault, rule, position, rng):
@@ -221,7 +238,7 @@ class HardYear:
             reason = None
         if ACCURACY in probe.signals and reason not in (Reason.RATE_LIMITED, Reason.SERVER_ERROR):
             self.rule_pages += self.rule.fires(reason is not None)
-        result = imagined(probe, reason)
+        result = a_failure_of(probe) if reason is Reason.WRONG_ANSWER else fake_result(probe, reason)
         # A failed count probe has no count to go by.
         return replace(result, counts=()) if reason else result
 
@@ -234,13 +251,13 @@ DIFFICULTIES = {
 
 def healthy_year(difficulty, seed):
     rng = Random(seed)
-    world, rehearsal = HardYear(rng, DIFFICULTIES[difficulty]), Rehearsal(TARGET, SETTINGS, rng)
+    world, virtual = HardYear(rng, DIFFICULTIES[difficulty]), VirtualRun(TARGET, SETTINGS, rng)
     tally = Counter()
-    for incident in rehearsal.incidents(world, YEAR):
+    for incident in virtual.incidents(world, YEAR):
         tally[incident.kind] += 1
         if incident.kind is Kind.REGRESSION:
             print(f"  false page, day {incident.opened_at / DAY:.0f}: {headline(incident)}", flush=True)
-    tally.update(rule=world.rule_pages, tokens=rehearsal.tokens / 365, requests=rehearsal.requests / 365)
+    tally.update(rule=world.rule_pages, tokens=virtual.tokens / 365, requests=virtual.requests / 365)
     return tally
 
 
@@ -259,15 +276,15 @@ def delay_ratio(healthy, drop, seed, trials):
     """Mean observations to detect, ours over the known-rates CUSUM's, after 2,000 healthy ones."""
     rng, how, ours, known = Random(f"{seed} {healthy} {drop}"), Sensitivity(1, QUIET), 0, 0
     for _ in range(trials):
-        gauge, oracle = Gauge(ACCURACY, Scope.ALL), KnownRates(healthy, healthy + drop)
-        gauge.learn(Tally(sum(rng.random() < healthy for _ in range(200)), 200))  # The sweep.
+        detector, oracle = Detector(ACCURACY, Scope.ALL), KnownRates(healthy, healthy + drop)
+        detector.learn(Tally(sum(rng.random() < healthy for _ in range(200)), 200))  # The warm-up.
         for now in range(1800):
             bad = rng.random() < healthy
-            gauge.observe(not bad, None, now, how, frozen=False)
+            detector.observe(not bad, None, now, how, frozen=False)
             oracle.fires(bad)
-        while not gauge.trip:
+        while not detector.trip:
             ours, now = ours + 1, now + 1
-            gauge.observe(rng.random() >= healthy + drop, None, now, how, frozen=False)
+            detector.observe(rng.random() >= healthy + drop, None, now, how, frozen=False)
         known += 1
         while not oracle.fires(rng.random() < healthy + drop):
             known += 1

@@ -65,7 +65,7 @@ async def measure(server, client, target, method, changes, rng):
 
 
 def batch_of(rig):
-    return rig.state.survey.size * len(rig.state.survey.recipe.prompts)
+    return rig.state.collecting.size * len(rig.state.collecting.recipe.prompts)
 
 
 async def main(method, only, runs):

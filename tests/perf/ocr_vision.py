@@ -5,7 +5,7 @@ import sys
 import tempfile
 import time
 
-from kvv_probe.benchmarks.examiner import Examiner
+from kvv_probe.benchmarks.evaluator import Evaluator
 from kvv_probe.benchmarks.generated import rendered_text
 from kvv_probe.benchmarks.score import Marked, Score
 from kvv_probe.config.benchmarks import BenchmarkName
@@ -22,11 +22,11 @@ async def measure(base_url, items):
     marked = []
     async with open_session() as session:
         send = retrying(Client(session, target.endpoint).chat, retries=3)
-        examiner = Examiner(BenchmarkName.GENERATED_OCR, target, send)
+        evaluator = Evaluator(BenchmarkName.GENERATED_OCR, target, send)
         for item in map(rendered_text, range(items)):
             started = time.monotonic()
-            answer = await examiner.ask(item, [])
-            marked.append(Marked(item.id, mark := await examiner.mark(item, answer), time.time()))
+            answer = await evaluator.ask(item, [])
+            marked.append(Marked(item.id, mark := await evaluator.mark(item, answer), time.time()))
             seconds = time.monotonic() - started
             print(
                 f"{mark.points:g} {item.answers[0]!r} read as {answer.text!r} in {seconds:.0f} s", flush=True

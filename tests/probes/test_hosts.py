@@ -7,7 +7,8 @@ import pytest
 
 from kvv_probe.vocabulary import Reason, Signal, Verdict
 from kvv_probe.wire import pace
-from kvv_probe.wire.request import estimate_prompt_tokens, output_cap
+from kvv_probe.wire.protocols.chat import decode
+from kvv_probe.wire.tokens import estimate_prompt_tokens
 from tests.probes.rig import not_passed
 from tests.support.hosts import host, refusal
 from tests.support.probing import make_target, run_probes
@@ -61,8 +62,8 @@ async def test_a_respelled_probe_is_refused_only_once_and_keeps_its_counts():
     with host(refuses_field("reasoning_content"), dialects=["reasoning_field", "call_ids_opaque"]) as server:
         first, second = await run_probes(make_target(server.url), "prompt_tokens.history.tool_turn", times=2)
     assert (bool(first.controls), second.controls) == (True, ())
-    assert [each.request for each in first.exchanges] == [each.request for each in second.exchanges]
-    assert "functions.lookup" not in json.dumps(second.exchanges[0].request)
+    assert [each.body for each in first.exchanges] == [each.body for each in second.exchanges]
+    assert "functions.lookup" not in json.dumps(second.exchanges[0].body)
 
 
 @pytest.mark.parametrize(
@@ -112,7 +113,7 @@ def with_context(tokens):
     def rule(body):
         body["model"] = "kimi-k3"
         if (
-            0.88 * estimate_prompt_tokens(body) + output_cap(body) > tokens
+            0.88 * estimate_prompt_tokens(decode(body)) + decode(body).cap > tokens
         ):  # Filler counts less than it looks.
             return refusal(f"This model's maximum context length is {tokens} tokens")
         return None

@@ -6,13 +6,13 @@ from random import Random
 
 import pytest
 
-from kvv_probe.benchmarks.examiner import Examiner
+from kvv_probe.benchmarks.evaluator import Evaluator
 from kvv_probe.catalog.catalog import SHIPPED, Catalog, shipped_catalog
 from kvv_probe.catalog.format import Lane
-from kvv_probe.drift.rotation import Rotation
+from kvv_probe.catalog.rotation import Rotation
 from kvv_probe.runner.estimate import estimate
 from kvv_probe.vocabulary import Signal
-from kvv_probe.wire.request import output_cap
+from kvv_probe.wire.protocols.chat import encode
 from tests.probes.rig import probe
 from tests.support.probing import make_target
 
@@ -70,7 +70,7 @@ def test_a_name_that_only_resembles_a_profiles_is_warned_of_and_not_held_to_its_
 
 def first_request(target, probe_id):
     [chosen] = [each for each in target.probes if each.id == probe_id]
-    return chosen.request(chosen.draw(Random(0))[0], [])
+    return encode(chosen.request(chosen.draw(Random(0))[0], []))
 
 
 @pytest.mark.parametrize(
@@ -102,8 +102,8 @@ def test_moonshot_is_sent_the_spelling_that_it_documents_for_the_model(model, sp
 
 def test_kimi_is_sent_nothing_that_moonshot_refuses_or_does_not_document():
     requests = [each.request(step, []) for each in make_target().probes for step in each.draw(Random(0))]
-    text = json.dumps(requests)
-    assert min(output_cap(request) for request in requests) == 16
+    text = json.dumps(list(map(encode, requests)))
+    assert min(request.cap for request in requests) == 16
     assert [
         word for word in ("parallel_tool_calls", '"const"', '"pattern"', '"null"], "items"') if word in text
     ] == []
@@ -112,7 +112,7 @@ def test_kimi_is_sent_nothing_that_moonshot_refuses_or_does_not_document():
 def test_k2_7_sees_images_and_k2_has_its_own_cap_for_mmmu():
     assert "vision" in make_target(model="kimi-k2.7-code").promises
     caps = [
-        Examiner("mmmu_pro", make_target(model=model), None).max_tokens for model in ("kimi-k2.6", "kimi-k3")
+        Evaluator("mmmu_pro", make_target(model=model), None).max_tokens for model in ("kimi-k2.6", "kimi-k3")
     ]
     assert caps == [65_536, 98_304]
 

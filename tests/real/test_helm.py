@@ -356,7 +356,9 @@ def test_the_vllm_example_installs_with_a_valid_config(namespace, tmp_path):
         template = namespace.template("deployment/kvv-probe")
         assert ("initContainers" in template["spec"]) == native
         namespace.admit(template)
-    assert "profile kimi-k3, think mode opensource" in Pod(namespace, template, tmp_path).exec("validate")
+    assert "profile kimi-k3, think mode reasoning_effort" in Pod(namespace, template, tmp_path).exec(
+        "validate"
+    )
     namespace.uninstall()
 
 

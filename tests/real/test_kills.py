@@ -16,10 +16,8 @@ pytestmark = pytest.mark.real
 
 
 def stored(folder):
-    with closing(connect(folder / "state", verify=True)) as db:
-        return state.load_monitor(state.documents(db, "host")), {
-            each.id for each in incidents.latest(db, 1000)
-        }
+    with closing(connect(folder / "state", as_daemon=True)) as db:
+        return state.load_drift(state.documents(db, "host")), {each.id for each in incidents.latest(db, 1000)}
 
 
 def test_no_incident_baseline_or_page_is_lost(tmp_path, monkeypatch):
@@ -39,9 +37,9 @@ def test_no_incident_baseline_or_page_is_lost(tmp_path, monkeypatch):
                 wait_until(lambda: daemon.get("/readyz"), 60, "the daemon")
                 time.sleep(rng.uniform(0, 0.8))
                 shown |= {each["id"] for each in daemon.status()["endpoints"][0]["incidents"]}
-            monitor, kept = stored(tmp_path)
-            assert monitor.armed
-            assert monitor.pool("tool_call_accuracy").baseline.tally.total >= learned
+            drift, kept = stored(tmp_path)
+            assert drift.armed
+            assert drift.pool("tool_call_accuracy").baseline.tally.total >= learned
             assert shown <= kept
         simulator.faults, pager.down = {}, False
         with DaemonProcess(config) as daemon:

@@ -218,6 +218,34 @@ def test_never_mixes_in_other_traffic_or_another_endpoint(host, change, problem)
     assert len(read_rows(RESULTS)) == 1
 
 
+def test_restart_keeps_the_earlier_results(host):
+    replay()
+    before = RESULTS.read_bytes()
+    replay("--restart", "--dry-run")
+    replay("--restart", "--limit", "1")
+    assert [path.read_bytes() for path in RESULTS.parent.glob("results.*.jsonl")] == [before]
+    assert host.numbers == [1, 1, 2, 3]
+
+
+def test_a_row_keeps_its_released_fields(host):
+    host.answer = lambda number: call("{}")
+    replay("--limit", "1")
+    [row] = read_rows(RESULTS)
+    assert list((row["kvv_probe"]["answer"] | {"started_at": 1, "finished_at": 2}).items()) == [
+        ("finish_reason", "tool_calls"),
+        ("fault", "schema_violation"),
+        ("failure", None),
+        ("prompt_tokens", 100),
+        ("completion_tokens", 5),
+        ("started_at", 1),
+        ("finished_at", 2),
+    ]
+    assert row["response"]["choices"][0]["message"]["content"] == ""
+    first = report()
+    replay("--limit", "1")
+    assert (report(), host.numbers) == (first, [1])
+
+
 def test_extra_body_replaces_and_removes_a_requests_own_fields(host):
     configure(endpoint(host.url, extra_body={"temperature": 1, "seed": 2}))
     write_lines(TRAFFIC, [chat(1, temperature=0, top_p=0.5, seed=1, max_completion_tokens=5), chat(2)])

@@ -3,22 +3,22 @@ from random import Random
 
 import pytest
 
-from kvv_probe.replay.answer import Answer, judge
-from kvv_probe.replay.comparison import Comparison, Figure
+from kvv_probe.replay.answer import ReplySummary, judge
+from kvv_probe.replay.comparison import Figure, ReplayStats
 from kvv_probe.runner.result import Trigger
-from kvv_probe.wire.assembly import Assembler
 from kvv_probe.wire.exchange import Exchange
+from kvv_probe.wire.protocols.chat import ChatAssembler, decode
 from tests.replay.rig import call, chat, completion, talk
 from tests.support.probing import make_target
 
-STANDARD = make_target().standard
+STANDARD = make_target().rules
 BROKEN_TOOL = {"function": {"name": "get_weather", "parameters": {"type": "dict"}}}
 
 
 def answer_to(request, response):
-    assembler = Assembler(streamed=False)
+    assembler = ChatAssembler(streamed=False)
     assembler.add(response)
-    return judge(Exchange(request, 200, assembler.reply()), STANDARD, 0, 0)[0]
+    return judge(Exchange(decode(request), 200, assembler.reply()), STANDARD, 0, 0)[0]
 
 
 @pytest.mark.parametrize(
@@ -49,9 +49,9 @@ def test_no_finish_reason_is_a_failure_rather_than_a_stop():
 
 
 def test_a_failure_on_either_side_makes_no_pair():
-    seen = Comparison()
-    seen.add(Answer(failure="timeout"), Answer("tool_calls"))
-    seen.add(Answer("tool_calls"), Answer(failure="timeout"))
+    seen = ReplayStats()
+    seen.add(ReplySummary(failure="timeout"), ReplySummary("tool_calls"))
+    seen.add(ReplySummary("tool_calls"), ReplySummary(failure="timeout"))
     assert not seen.triggers
     assert seen.trigger_f1 is None
 
@@ -59,13 +59,13 @@ def test_a_failure_on_either_side_makes_no_pair():
 def test_the_f1_interval_covers_the_true_value_95_times_in_100():
     rng, shares = Random(0), [0.25, 0.05, 0.1, 0.6]
     true_f1 = 0.5 / (0.5 + 0.05 + 0.1)
-    runs = [Comparison(triggers=Counter(rng.choices(list(Trigger), shares, k=150))) for _ in range(2000)]
+    runs = [ReplayStats(triggers=Counter(rng.choices(list(Trigger), shares, k=150))) for _ in range(2000)]
     covered = sum(run.trigger_f1.low <= true_f1 <= run.trigger_f1.high for run in runs)
     assert 0.93 < covered / len(runs) < 0.97
 
 
 def test_the_mean_token_difference_has_a_normal_interval():
-    figure = Comparison(token_differences=Counter({0: 50, 4: 50})).prompt_token_difference
+    figure = ReplayStats(token_differences=Counter({0: 50, 4: 50})).prompt_token_difference
     assert figure == pytest.approx((2, 1.606, 2.394, 100), abs=0.001)
 
 

@@ -6,6 +6,7 @@ import yaml
 
 from kvv_probe.wire.errors import reason_for
 from kvv_probe.wire.exchange import Exchange
+from kvv_probe.wire.protocols.chat import encode
 from kvv_probe.wire.reply import Reply, Usage
 from tests.support.probing import make_target
 
@@ -24,10 +25,10 @@ class Scripted:
         self.outcomes, self.retry_after, self.requests = list(outcomes), retry_after, []
 
     async def __call__(self, request):
-        self.requests.append(request)
+        self.requests.append(encode(request))
         outcome = self.outcomes.pop(0) if len(self.outcomes) > 1 else self.outcomes[0]
         if isinstance(outcome, Reply):
-            return Exchange(request, 200, replace(outcome, streamed=request["stream"]))
+            return Exchange(request, 200, replace(outcome, streamed=request.stream))
         return Exchange(request, outcome, trouble=reason_for(outcome, ""), retry_after=self.retry_after)
 
 

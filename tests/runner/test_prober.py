@@ -29,7 +29,7 @@ CALLS = says(
 def run(tmp_path):
     async def run(probe, send, times=1, share_controls_for=0, **fields):
         target = target_with(tmp_path, probe, **fields)
-        prober = Prober(send, target.standard, Random(0), share_controls_for=share_controls_for)
+        prober = Prober(send, target.rules, Random(0), share_controls_for=share_controls_for)
         return [await prober.run(target.probes[0]) for _ in range(times)]
 
     return run
@@ -57,6 +57,15 @@ async def test_reasoning_that_the_cap_cut_may_count_one_token_more(run, finish, 
     cut = says("hi", reasoning="hm", finish_reason=finish, usage=Usage(20, 16, 36, reasoning=17))
     [result] = await run({"prompt": "Hello.", "max_tokens": 16}, Scripted(cut))
     assert result.reason is reason
+
+
+@pytest.mark.parametrize(
+    ("counted", "passes"), [(83, False), (85, False), (86, True), (89, True), (90, False)]
+)
+async def test_a_prompt_count_may_be_three_over_the_true_one_but_never_under(run, counted, passes):
+    probe = {"prompt": "hello", "expect": {"prompt_tokens": {"count": 86}}}
+    [result] = await run(probe, Scripted(says("hi", usage=Usage(counted, 5, counted + 5))))
+    assert result.reason is (None if passes else Reason.PROMPT_TOKENS_WRONG)
 
 
 async def test_a_wrong_answer_is_not_retried(run):

@@ -26,7 +26,7 @@ def clock(monkeypatch):
         clock.now += seconds
 
     monkeypatch.setattr(sweeping, "time", clock)
-    monkeypatch.setattr(sweeping, "asyncio", SimpleNamespace(sleep=sleep, TaskGroup=asyncio.TaskGroup))
+    monkeypatch.setattr(sweeping, "asyncio", SimpleNamespace(sleep=sleep))
     return clock
 
 

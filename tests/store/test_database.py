@@ -5,17 +5,20 @@ from random import Random
 import pytest
 
 from kvv_probe.config.settings import Retention
-from kvv_probe.daemon.rehearsal import imagined
-from kvv_probe.drift.gauge import Scope
-from kvv_probe.drift.incident import Incident, Kind, Symptom
+from kvv_probe.detect.detector import Scope
 from kvv_probe.errors import InputError
+from kvv_probe.incidents.incident import Incident, Kind, Symptom
 from kvv_probe.runner.result import Result
+from kvv_probe.schedule.fake_endpoint import fake_result
 from kvv_probe.store import evidence, incidents, retention, state
 from kvv_probe.store.database import FILE_NAME, connect
-from kvv_probe.store.store import Store, is_in_use
+from kvv_probe.store.format import EndpointRecord, ProbeStateRecord
+from kvv_probe.store.lock import is_in_use
+from kvv_probe.store.store import Store
 from kvv_probe.vocabulary import Reason, Severity, Signal
 from kvv_probe.wire.exchange import Exchange
-from tests.drift.worlds import HOUR, failing, healthy, rehearse
+from kvv_probe.wire.request import Request
+from tests.drift.worlds import HOUR, failing, healthy, virtual_run
 from tests.support.probing import make_target
 
 ACCURACY = Signal.TOOL_CALL_ACCURACY
@@ -82,35 +85,33 @@ def test_a_database_that_we_do_not_understand_is_left_untouched(tmp_path, spoil,
     assert path.read_bytes() == before
 
 
-def test_a_monitor_in_the_midst_of_an_incident_comes_back_the_same():
-    rehearsal = rehearse()
-    rehearsal.run(healthy, 3 * HOUR)
-    assert rehearsal.first_regression(failing(ACCURACY, Reason.SCHEMA_VIOLATION, 0.5), HOUR)
-    original = rehearsal.monitor.state
-    records = {
-        state.RECORD_PREFIX + key: state.dump_record(record) for key, record in original.records.items()
-    }
-    assert state.load_monitor({state.MONITOR_KEY: state.dump_monitor(original), **records}) == original
+def test_drift_state_in_the_midst_of_an_incident_comes_back_the_same():
+    virtual = virtual_run()
+    virtual.run(healthy, 3 * HOUR)
+    assert virtual.first_regression(failing(ACCURACY, Reason.SCHEMA_VIOLATION, 0.5), HOUR)
+    original = virtual.drift.state
+    records = {state.PROBE + key: ProbeStateRecord.dump(record) for key, record in original.records.items()}
+    assert state.load_drift({state.DRIFT: EndpointRecord.dump(original), **records}) == original
 
 
 def test_neither_successes_nor_outages_evict_a_failure_and_an_incident_keeps_its_own(db, probe):
-    evidence.keep(db, "host", imagined(probe, Reason.SCHEMA_VIOLATION), 1)
+    evidence.keep(db, "host", fake_result(probe, Reason.SCHEMA_VIOLATION), 1)
     evidence.claim(db, regression(), [])
-    evidence.keep(db, "host", imagined(probe, Reason.WRONG_ARGUMENTS), 2)
+    evidence.keep(db, "host", fake_result(probe, Reason.WRONG_ARGUMENTS), 2)
     for at in range(3, 30):
-        evidence.keep(db, "host", imagined(probe, Reason.TIMEOUT if at % 2 else None), at)
+        evidence.keep(db, "host", fake_result(probe, Reason.TIMEOUT if at % 2 else None), at)
     assert [each.at for each in evidence.latest_failures(db, "host", ACCURACY, 10)] == [2, 1]
     for at in range(30, 40):
-        evidence.keep(db, "host", imagined(probe, Reason.WRONG_ARGUMENTS), at)
+        evidence.keep(db, "host", fake_result(probe, Reason.WRONG_ARGUMENTS), at)
     assert [each.at for each in evidence.latest_failures(db, "host", ACCURACY, 10)] == [39, 38, 37, 1]
     assert evidence.last_success(db, "host", probe.id).at == 28
 
 
 def test_retention_keeps_to_the_cap_and_spares_open_incidents(db, probe, tmp_path):
-    rng, failed = Random(0), imagined(probe, Reason.SCHEMA_VIOLATION)
+    rng, failed = Random(0), fake_result(probe, Reason.SCHEMA_VIOLATION)
     for number in range(300):
         bulky = Result(
-            probe, failed.findings, failed.observations, (Exchange({}, raw=rng.randbytes(8000).hex()),)
+            probe, failed.findings, failed.observations, (Exchange(Request(), raw=rng.randbytes(8000).hex()),)
         )
         evidence.keep(db, "host" if number == 0 else f"other-{number}", bulky, 1000)
     incidents.save(db, regression())

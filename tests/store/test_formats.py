@@ -2,9 +2,9 @@
 
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
-from kvv_probe.daemon.account import stored_spend
 from kvv_probe.store import evidence, incidents, pinned, state
 from kvv_probe.store.database import FILE_NAME, connect
 from kvv_probe.vocabulary import Signal
@@ -18,15 +18,15 @@ async def test_a_format_1_database_opens_whole(tmp_path, monkeypatch):
     (folder := tmp_path / "state").mkdir()
     with closing(sqlite3.connect(folder / FILE_NAME)) as db:
         db.executescript((HERE / "format_1.sql").read_text())
-    with closing(connect(folder, verify=True)) as db:
+    with closing(connect(folder, as_daemon=True)) as db:
         documents = state.documents(db, "host")
-        remembered = state.load_monitor(documents)
+        remembered = state.load_drift(documents)
         [incident] = incidents.latest(db, 10)
         assert remembered.armed
         assert remembered.incidents == [incident]
         assert remembered.records["small.count.stream"].counts == ((87,),)
         assert remembered.pool(Signal.TOOL_CALL_ACCURACY).baseline.tally.total > 20
-        assert stored_spend(documents).tokens > 0
+        assert state.load_spend(documents).tokens > 0
         assert evidence.of_incident(db, incident.id)[0].exchanges[0].request["tools"]
         db.executescript("DELETE FROM silences")
 
@@ -37,12 +37,13 @@ async def test_a_format_1_database_opens_whole(tmp_path, monkeypatch):
         endpoint = small_endpoint(remembered.address, budget={"tokens_per_day": 1}, fingerprint=True)
         async with running(write_config(tmp_path, [endpoint], alerting=alerting)) as daemon:
             [trigger] = await eventually(lambda: pager.triggers)
-            monitor = daemon.fleet.services.watchers["host"].monitor
+            drift = daemon.fleet.workers["host"].drift
     assert incident.id in trigger["dedup_key"]
-    assert monitor.state.records == remembered.records  # So the probes' digests have not changed either.
+    kept = {key: replace(record, judged_by="") for key, record in drift.state.records.items()}
+    assert kept == remembered.records  # So the probes' digests have not changed either.
 
 
 def test_a_format_1_baseline_file_opens_whole():
     records = pinned.read_pinned(HERE / "format_1_baselines.json").records_for("other", "kimi-k3")
     assert records["small.count.stream"].counts == ((87,),)
-    assert records["small.call.plain"].gauge.baseline.ceiling < 0.5
+    assert records["small.call.plain"].detector.baseline.ceiling < 0.5

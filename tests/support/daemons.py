@@ -29,6 +29,12 @@ def small_endpoint(base_url, **fields):
     return endpoint(base_url, **{"suites": ["small"], "budget": AMPLE, "fingerprint": False} | fields)
 
 
+def slow_endpoint(base_url):
+    """One whose only probe is a long prompt, which is outside the rotation."""
+    fields = {"long_context": {"sizes": [2000]}, "probes": {"long_context.recall_and_cache": {"skip": True}}}
+    return small_endpoint(base_url, suites=["long_context"], **fields)
+
+
 def write_config(folder, endpoints, **settings):
     config = {
         "listen": f"127.0.0.1:{free_port()}",
@@ -51,9 +57,9 @@ async def running(config):
 
 
 @contextmanager
-def simulating(**options):
+def simulating(kind=Simulator, **options):
     """A simulator, with its `url`, served from a thread for tests that block."""
-    simulator, stop, started = Simulator(**options), threading.Event(), threading.Event()
+    simulator, stop, started = kind(**options), threading.Event(), threading.Event()
 
     async def serve():
         async with simulator.serving() as simulator.url:
@@ -90,12 +96,12 @@ def run_command(*arguments, **options):
 
 
 class DaemonProcess:
-    def __init__(self, config, *flags, env=None):
+    def __init__(self, config, *flags, env=None, command=(COMMAND,)):
         self.address = yaml.safe_load(config.read_text())["listen"]
         self.log = config.with_name("daemon.log")
         with self.log.open("a") as log:
-            command = [COMMAND, "run", "--config", str(config), *flags]
-            self.process = subprocess.Popen(command, stdout=log, stderr=log, env=env)
+            arguments = [*command, "run", "--config", str(config), *flags]
+            self.process = subprocess.Popen(arguments, stdout=log, stderr=log, env=env)
 
     def __enter__(self):
         return self

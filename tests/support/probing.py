@@ -26,5 +26,5 @@ async def run_probes(target, pattern="*", seed=0, times=1):
     async with open_session() as session:
         client = Clients(session).of(target)
         ask_context = partial(served_context, client)
-        prober = Prober(client.chat, target.standard, Random(seed), ask_context=ask_context)
+        prober = Prober(client.chat, target.rules, Random(seed), ask_context=ask_context)
         return [await prober.run(probe) for probe in target.probes * times if matches(probe.id, pattern)]

@@ -21,6 +21,7 @@ from kvv_probe.store.database import connect
 from kvv_probe.telemetry import traces
 from kvv_probe.telemetry.traces import Tracing
 from kvv_probe.wire.client import Client, open_session
+from kvv_probe.wire.protocols.chat import decode
 from tests.support.daemons import SMALL_PACK, DaemonProcess, eventually, small_endpoint, write_config
 from tests.support.probing import make_target
 from tests.wire.servers import REQUEST, answer, serving
@@ -84,12 +85,12 @@ def attributes(holder):
 
 @asynccontextmanager
 async def traced(base_url):
-    """Yields a function that sends a body, and one that runs a probe of the small pack."""
+    """Yields a function that sends a request, and one that runs a probe of the small pack."""
     target = make_target(base_url, packs=[SMALL_PACK], suites=["small"])
     tracing = Tracing()
     async with open_session() as session:
         send = partial(tracing.chat, Client(session, target.endpoint), timeout=None)
-        prober = Prober(send, target.standard, Random(0))
+        prober = Prober(send, target.rules, Random(0))
 
         def run(name, streamed, work=prober.run):
             [probe] = [each for each in target.probes if name in each.id and each.streamed == streamed]
@@ -105,7 +106,7 @@ async def test_a_request_follows_the_genai_conventions_and_carries_traceparent(c
     endpoint = answer(COMPLETION)
     body = REQUEST | {"temperature": 1, "top_p": 0.95, "seed": 7, "response_format": {"type": "json_object"}}
     async with serving(endpoint) as url, traced(url) as (send, _):
-        await send(body)
+        await send(decode(body))
     [span], [(request, _)] = collector.spans, endpoint.seen
     assert (span.name, span.kind) == ("chat kimi-k3", Span.SPAN_KIND_CLIENT)
     assert request.headers["traceparent"].startswith(f"00-{span.trace_id.hex()}-{span.span_id.hex()}-")
@@ -159,7 +160,9 @@ async def test_no_text_is_exported(collector, endpoint):
         raise RuntimeError("a private quotation")
 
     async with serving(endpoint) as url, traced(url) as (send, run):
-        await send({"messages": [{"role": "user", "content": "a private prompt"}], "top_p": "private"})
+        await send(
+            decode({"messages": [{"role": "user", "content": "a private prompt"}], "top_p": "private"})
+        )
         with pytest.raises(RuntimeError):
             await run("call", streamed=True, work=crash)
     assert attributes(collector.spans[1])["error.type"] == "RuntimeError"

@@ -1,5 +1,6 @@
 """A real daemon and its site, watching a provider that has turned hostile."""
 
+import json
 from contextlib import asynccontextmanager
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ from yarl import URL
 
 from kvv_probe.config.values import Address
 from kvv_probe.daemon.daemon import Daemon
-from kvv_probe.drift.incident import Incident, Kind
+from kvv_probe.incidents.incident import Incident, Kind
 from kvv_probe.simulator import Simulator
 from kvv_probe.web.app import serving
 from tests.support.daemons import eventually, running, small_endpoint, write_config
@@ -62,14 +63,14 @@ async def regressed_site(folder):
         ]
         config = write_config(folder, endpoints, web={"token_file": str(folder / "token")})
         async with running(config) as daemon, site_of(daemon) as site:
-            watchers = daemon.fleet.services.watchers
-            await eventually(lambda: all(watcher.monitor.state.armed for watcher in watchers.values()))
+            workers = daemon.fleet.workers
+            await eventually(lambda: all(worker.drift.state.armed for worker in workers.values()))
             hostile = True
-            journal = watchers[VICTIM].journal
-            incident, *_ = await eventually(lambda: [i for i in journal.shown if i.kind is Kind.REGRESSION])
-            journal.remember("status/replay", f"line 3: {HOSTILE}")
-            watchers[VICTIM].monitor.ledger.open(
-                Kind.CHANGE, incident.opened_at, note=f"changed to {HOSTILE}"
+            context, events = workers[VICTIM].context, workers[VICTIM].events
+            incident, *_ = await eventually(
+                lambda: [i for i in events.open_incidents if i.kind is Kind.REGRESSION]
             )
-            await journal.commit()
+            context.documents.put("status/replay", json.dumps(f"line 3: {HOSTILE}").encode())
+            context.drift.incidents.open(Kind.CHANGE, incident.opened_at, note=f"changed to {HOSTILE}")
+            await events.apply(context.drift.incidents.take_events(), context.drift.state)
             yield site._replace(incident=incident)

@@ -6,9 +6,9 @@ import pytest
 
 from kvv_probe.alerts.cause import CauseName
 from kvv_probe.alerts.page import alert_name
-from kvv_probe.drift.incident import Kind
 from kvv_probe.drift.trend import INTERVALS_PER_BUCKET, Trend
-from kvv_probe.store.evidence import KeptExchange
+from kvv_probe.incidents.evidence import KeptExchange
+from kvv_probe.incidents.incident import Kind
 from kvv_probe.vocabulary import Signal
 from kvv_probe.web.charts import chart, trends
 from kvv_probe.web.exchanges import assembled, last_prompt
@@ -33,8 +33,8 @@ def test_an_endpoint_that_is_no_longer_probed_shows_the_gap(monkeypatch):
     trend, bucket = Trend(), 60 * INTERVALS_PER_BUCKET
     trend.add({Signal.AVAILABILITY: True}, now=100 * bucket, interval=60)
     monkeypatch.setattr(time, "time", lambda: 119 * bucket)
-    watcher = SimpleNamespace(target=SimpleNamespace(name="host"), journal=SimpleNamespace(trend=trend))
-    seconds, charts = trends([watcher], interval=60)
+    worker = SimpleNamespace(target=SimpleNamespace(name="host"), trend=trend)
+    seconds, charts = trends([worker], interval=60)
     drawn = charts["host"][Signal.AVAILABILITY]
     assert (seconds, drawn.good, drawn.empty.count("M")) == (20 * bucket, "M2 24V0", 19)
     assert trend.bucket == 100

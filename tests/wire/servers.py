@@ -8,6 +8,7 @@ from aiohttp import web
 from kvv_probe.catalog.catalog import shipped_catalog
 from kvv_probe.config.endpoint import Endpoint
 from kvv_probe.wire.client import Client, open_session
+from kvv_probe.wire.protocols.chat import decode
 from tests.support.probing import endpoint
 
 REQUEST = {"messages": [{"role": "user", "content": "hi"}], "max_tokens": 64}
@@ -60,7 +61,7 @@ async def chat(base_url, request=REQUEST, **fields):
     async with open_session() as session:
         return await Client(
             session, Endpoint(**endpoint(base_url, **fields)), shipped_catalog().error_texts
-        ).chat(request, resends=0)
+        ).chat(decode(request), resends=0)
 
 
 async def exchange_with(handler, request=REQUEST, **fields):

@@ -6,6 +6,7 @@ import pytest
 
 from kvv_probe.vocabulary import Reason
 from kvv_probe.wire.body import BodyError
+from kvv_probe.wire.protocols.chat import encode_message, next_turn
 from kvv_probe.wire.reply import ToolCall, Usage
 from tests.wire.frames import DONE, USAGE, call_delta, capture, chunk, completion, read, sse
 
@@ -23,6 +24,10 @@ RECORDED = {
     "transformers-serve.chat_stream": ("The capital of France", "", [], "stop", 37, 8),
     "transformers-serve.required": ("Paris, the City of Li", "", [], "length", 37, 64),
 }
+
+
+def sent_back(reply):
+    return encode_message(next_turn(reply))
 
 
 def split(whole, rng):
@@ -98,7 +103,7 @@ def test_a_generated_stream_reads_the_same_however_it_is_split(seed):
 def test_reasoning_is_read_once_and_goes_back_under_its_name(delta, field):
     reply = read(sse(chunk(**delta), chunk("stop", content="hi")))
     assert reply.reasoning == "hm"
-    assert reply.as_message().keys() == {"role", "content", field}
+    assert sent_back(reply).keys() == {"role", "content", field}
 
 
 @pytest.mark.parametrize(
@@ -207,8 +212,8 @@ def test_a_named_ping_event_is_no_data():
 
 
 def test_empty_reasoning_goes_back_only_if_it_came():
-    assert read(sse(chunk("stop", reasoning=""))).as_message()["reasoning"] == ""
-    assert read(sse(chunk("stop"))).as_message() == {"role": "assistant", "content": ""}
+    assert sent_back(read(sse(chunk("stop", reasoning=""))))["reasoning"] == ""
+    assert sent_back(read(sse(chunk("stop")))) == {"role": "assistant", "content": ""}
 
 
 def test_content_may_be_a_list_of_parts_and_goes_back_as_one():
@@ -216,7 +221,7 @@ def test_content_may_be_a_list_of_parts_and_goes_back_as_one():
     mixed = [thinking, {"type": "text", "text": "Hel"}, {"type": "reference"}]
     reply = read(sse(chunk(content=[thinking]), chunk(content=mixed), chunk("stop", content="lo")))
     assert (reply.reasoning, reply.content, reply.defects) == ("Hm.Hm.", "Hello", ())
-    assert [part["type"] for part in reply.as_message()["content"]] == ["thinking", "text"]
+    assert [part["type"] for part in sent_back(reply)["content"]] == ["thinking", "text"]
 
 
 @pytest.mark.parametrize("finish", ["repeat", "malformed_byte_sequence"])

@@ -10,6 +10,7 @@ from kvv_probe.vocabulary import Reason
 from kvv_probe.wire import pace as pacing
 from kvv_probe.wire.exchange import Exchange
 from kvv_probe.wire.pace import Pace, Spacing, gap_for
+from kvv_probe.wire.request import Request
 
 
 @pytest.fixture(autouse=True)
@@ -38,7 +39,9 @@ class Limited:
         self.counted += [self.clock.now] if self.counts_refusals or not is_full else []
         self.refused += is_full
         self.clock.now += 0.01 if is_full else 0.2
-        return Exchange({}, trouble=Reason.RATE_LIMITED if is_full else None, retry_after=self.retry_after)
+        return Exchange(
+            Request(), trouble=Reason.RATE_LIMITED if is_full else None, retry_after=self.retry_after
+        )
 
 
 async def troubles(pace, attempt, requests):
@@ -67,10 +70,10 @@ async def test_a_host_that_takes_one_request_at_a_time_is_waited_for_however_lon
 
     async def one_at_a_time():
         if busy.locked():
-            return Exchange({}, trouble=Reason.RATE_LIMITED)
+            return Exchange(Request(), trouble=Reason.RATE_LIMITED)
         async with busy:
             await asyncio.sleep(0.001)  # On the real clock, so longer than any wait on ours.
-        return Exchange({})
+        return Exchange(Request())
 
     assert await asyncio.gather(*(troubles(pace, one_at_a_time, 30) for _ in range(4))) == [{None}] * 4
 
@@ -79,7 +82,7 @@ async def test_stray_refusals_do_not_slow_it_to_a_crawl(clock):
     rng = Random(0)
 
     async def flaky():
-        return Exchange({}, trouble=Reason.RATE_LIMITED if rng.random() < 0.1 else None)
+        return Exchange(Request(), trouble=Reason.RATE_LIMITED if rng.random() < 0.1 else None)
 
     assert await troubles(Pace("a", Spacing()), flaky, 330) == {None}
     assert clock.now < 330 * 2
@@ -112,6 +115,6 @@ async def test_nothing_else_is_sent_again(trouble):
     outcomes = iter([trouble, None])
 
     async def attempt():
-        return Exchange({}, trouble=next(outcomes))
+        return Exchange(Request(), trouble=next(outcomes))
 
     assert (await Pace("a", Spacing()).send(attempt)).trouble is trouble

@@ -1,13 +1,14 @@
-"""Alertmanager's API v2. An alert's labels are its identity, so all that can change is an annotation."""
+"""Alertmanager's API v2. Labels identify an alert, so anything that can change goes in an annotation."""
 
 import time
 from collections.abc import Mapping
 
 from yarl import URL
 
-from kvv_probe.alerts.page import Page, alert_name
+from kvv_probe.alerts.page import alert_name
 from kvv_probe.alerts.receivers.receiver import Post
 from kvv_probe.alerts.text import rfc3339
+from kvv_probe.incidents.notification import Page
 
 PATH = "/api/v2/alerts"
 # An alert that is not posted again ends by itself after this long, which must outlast our restart.

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from kvv_probe.alerts.page import Page
 from kvv_probe.config.connection import Connection
+from kvv_probe.incidents.notification import Page
 from kvv_probe.vocabulary import Json, Severity
 
 
@@ -18,4 +18,4 @@ class Receiver(NamedTuple):
     connection: Connection
     min_severity: Severity
     post: Callable[[Page], Post]
-    forgets: bool = False  # It drops an alert that is not sent again and again.
+    forgets: bool = False  # The receiver expires an alert unless it is resent regularly.

@@ -2,8 +2,8 @@
 
 import html
 
-from kvv_probe.alerts.page import Page
 from kvv_probe.alerts.receivers.receiver import Post
+from kvv_probe.incidents.notification import Page
 from kvv_probe.vocabulary import Json
 
 MAX_SECTION = 3000

@@ -1,12 +1,23 @@
-"""The page as plain JSON."""
+"""The page as plain JSON. Users' programs read these fields, so they may only be added to."""
 
-from dataclasses import asdict
-
-from kvv_probe.alerts.page import Page
 from kvv_probe.alerts.receivers.receiver import Post
 from kvv_probe.alerts.text import rfc3339
+from kvv_probe.incidents.notification import Page
 
 
 def post(url: str, page: Page) -> Post:
-    times = {"opened_at": rfc3339(page.opened_at), "closed_at": page.closed_at and rfc3339(page.closed_at)}
-    return Post(url, asdict(page) | times)
+    body = {
+        "event": page.event,
+        "id": page.id,
+        "target": page.target,
+        "kind": page.kind,
+        "severity": page.severity,
+        "summary": page.summary,
+        "cause": page.cause,
+        "opened_at": rfc3339(page.opened_at),
+        "closed_at": page.closed_at and rfc3339(page.closed_at),
+        "signal": page.signal,
+        "details": page.details,
+        "links": page.links,
+    }
+    return Post(url, body)

@@ -1,13 +1,13 @@
 """The figures of docs/performance.md, from the real daemon and a provider on loopback. Linux only.
 
-python -m tests.perf.footprint [cpu | memory | series | steady | sweep | soak | help ...]
+python -m tests.perf.footprint [cpu | memory | series | steady | warm-up | soak | help ...]
 """
 
 import os
 import sys
 
 from tests.perf.footprint.cpu import cpu
-from tests.perf.footprint.fleet import steady, sweep
+from tests.perf.footprint.fleet import steady, warm_up
 from tests.perf.footprint.single import help_time, memory, series
 from tests.perf.footprint.soak import soak
 
@@ -16,7 +16,7 @@ PARTS = {
     "memory": memory,
     "series": series,
     "steady": steady,
-    "sweep": sweep,
+    "warm-up": warm_up,
     "soak": soak,
     "help": help_time,
 }

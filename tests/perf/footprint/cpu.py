@@ -10,6 +10,7 @@ import aiohttp
 
 from kvv_probe.daemon.setup import load_setup
 from kvv_probe.runner.prober import conversation
+from kvv_probe.wire.protocols.chat import encode
 from tests.perf.footprint.provider import TOKENWISE_MODEL
 from tests.perf.footprint.rig import MeasuredDaemon, add_up, providing, scratch
 from tests.support.daemons import AMPLE
@@ -56,7 +57,9 @@ def _requests(config):
     for probe in load_setup(config).targets[0].probes:
         [step] = probe.draw(Random(0))  # So the provider's count of requests is a count of probes.
         usage = {"stream_options": {"include_usage": True}}
-        bodies.append(probe.request(step, conversation(step, None)) | usage | {"model": TOKENWISE_MODEL})
+        bodies.append(
+            encode(probe.request(step, conversation(step, None))) | usage | {"model": TOKENWISE_MODEL}
+        )
     return bodies
 
 

@@ -24,7 +24,7 @@ def steady():
                 _watch(provider, folder, count, armed=count)
 
 
-def sweep():
+def warm_up():
     with providing() as provider, scratch() as folder:
         _watch(provider, folder, 1000, armed=0)
 

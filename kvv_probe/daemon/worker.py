@@ -1,0 +1,194 @@
+"""Watches one endpoint: has its jobs run, and hands what they find to drift detection."""
+
+import asyncio
+import time
+from copy import deepcopy
+from functools import partial
+
+from kvv_probe.daemon.events import EventHandler
+from kvv_probe.daemon.job_runner import JobRunner, ScheduledJob
+from kvv_probe.drift.trend import Trend
+from kvv_probe.incidents.event import IncidentEvent
+from kvv_probe.jobs.context import JobContext
+from kvv_probe.jobs.job import Job, Outcome
+from kvv_probe.jobs.probes import ProbesJob
+from kvv_probe.jobs.table import jobs_for
+from kvv_probe.runner.result import Result
+from kvv_probe.store import evidence, state
+from kvv_probe.store.format import ProbeStateRecord, TrendRecord
+from kvv_probe.store.pinned import PinnedBaselines
+from kvv_probe.telemetry import metrics
+from kvv_probe.views.status import EndpointStatus, endpoint_status
+from kvv_probe.vocabulary import Reason, Verdict
+
+LONGEST_PAUSE_INTERVALS = 60  # For a job that keeps crashing.
+
+
+class EndpointWorker:
+    def __init__(self, context: JobContext, runner: JobRunner, events: EventHandler, trend: Trend) -> None:
+        self.context, self.events, self.trend = context, events, trend
+        self.target, self.drift, self.meter = context.target, context.drift, context.meter
+        self._runner = runner
+        self._jobs: dict[Job, ScheduledJob] = {}
+        self._waiting: dict[Job, float] = {}  # For the warm-up to end, with their first waits.
+        self._pauses: dict[Job, float] = {}  # Of those whose last step crashed.
+        self._unapplied: list[IncidentEvent] = []
+        events.show(deepcopy(self.drift.state.incidents))
+        metrics.start_at_zero(self.meter, self.target)
+        self.meter.set(metrics.LAST_PROBE, value=self.meter.get(metrics.LAST_PROBE) or time.time())
+
+    async def start(self) -> None:
+        drift = self.drift
+        self._unapplied += drift.start(time.time())
+        if drift.state.armed and drift.trials:
+            self.context.log.info(
+                "new or changed probes are learning their baselines", probes=len(drift.trials)
+            )
+        await self._start_jobs(anew=drift.is_new_deployment)
+
+    async def accept(self) -> None:
+        await self._stop_jobs()
+        self._unapplied += self.drift.accept(time.time())
+        await self._start_jobs(anew=True)
+
+    async def pin(self, pinned: PinnedBaselines) -> None:
+        """Pinned baselines start an endpoint off. What it has learned or accepted outranks them."""
+        drift, log = self.drift, self.context.log
+        if drift.state.armed or drift.state.accepted:
+            return
+        records = pinned.records_for(self.target.name, self.target.endpoint.model)
+        if not all(record.judged_by for record in records.values()):
+            log.warning("the pinned baselines do not say which waivers they had; export them again")
+        self._unapplied += drift.pin(records, time.time())
+        await self._apply()
+        if drift.state.armed:
+            log.info("judging by the pinned baselines", probes=len(drift.state.records) - len(drift.trials))
+        else:
+            log.warning("no pinned baseline fits this model and these probes; learning anew")
+
+    def set_next_tick(self, at: float) -> None:
+        self.context.ticks.next_at = at
+        for job, scheduled in self._jobs.items():
+            if isinstance(job, ProbesJob):
+                scheduled.run_in(self.context.ticks.seconds_left)
+
+    async def stop(self, drain_seconds: float = 0) -> None:
+        await self._stop_jobs(drain_seconds)
+        self._save_trend()
+
+    def status(self) -> EndpointStatus:
+        notes = state.load_job_statuses(self.context.documents.of_jobs)
+        incidents = list(self.events.open_incidents)
+        return endpoint_status(
+            self.target.name, self.drift.state, incidents, self.context.budget, notes, time.time()
+        )
+
+    def refresh_meter(self, now: float) -> None:
+        metrics.show_drift(self.meter, self.drift)
+        self.meter.set(metrics.BUDGET_USED, value=self.context.budget.used(now))
+        self.meter.set(metrics.BUDGET_EXHAUSTED, value=self.context.budget.is_spent(now))
+        self.meter.add(metrics.PACED_OUT, amount=0)
+        if not self.drift.rotation.probes:  # A day between long prompts must not look like a stuck prober.
+            self.meter.set(metrics.LAST_PROBE, value=now)
+        metrics.drop_old_reasons(self.meter)
+
+    async def _start_jobs(self, *, anew: bool) -> None:
+        documents = self.context.documents
+        for key in list(documents.of_jobs) if anew else ():
+            documents.put(key, None)
+        jobs = jobs_for(self.context)
+        # A job that was turned off leaves no warning and no status behind.
+        self._unapplied += self.drift.close_warnings_except(
+            {each for job in jobs for each in job.subjects}, time.time()
+        )
+        for name in state.under(state.STATUS, documents.of_jobs).keys() - {job.name for job in jobs}:
+            documents.put(state.STATUS + name, None)
+        for job in jobs:
+            outcome = job.start()
+            self._observe(outcome)
+            self._jobs[job] = ScheduledJob(self._runner, partial(self._step, job))
+            if job.waits_for_warm_up:
+                self._waiting[job] = outcome.next_in
+            else:
+                self._jobs[job].run_in(outcome.next_in)
+        await self._apply()
+
+    async def _stop_jobs(self, drain_seconds: float = 0) -> None:
+        jobs, self._jobs, self._waiting, self._pauses = self._jobs, {}, {}, {}
+        await asyncio.gather(
+            *(
+                scheduled.stop(drain_seconds if job.finishes_at_shutdown else 0)
+                for job, scheduled in jobs.items()
+            )
+        )
+        for family in (family for job in jobs for family in job.families):
+            self.meter.clear(family)
+
+    async def _step(self, job: Job) -> float:
+        """A job that meets a bug is tried again, less and less often."""
+        try:
+            outcome = await job.step()
+            ended_at = time.monotonic()
+            if outcome.has_findings:
+                try:
+                    self._observe(outcome)
+                finally:  # An incident that has opened must be paged for, whatever broke after that.
+                    await self._apply()
+            if job.feeds_heartbeat:
+                self.events.outbox.pulse()
+        except Exception:
+            self.context.log.exception("job crashed", job=job.name)
+            self.context.services.meter.add(metrics.INTERNAL_ERRORS)
+            self._pauses[job] = min(2 * self._pauses.get(job, 0.5), LONGEST_PAUSE_INTERVALS)
+            return self._pauses[job] * job.interval
+        self._pauses.pop(job, None)
+        return outcome.next_in - (time.monotonic() - ended_at)
+
+    def _observe(self, outcome: Outcome) -> None:
+        drift, now, result = self.drift, time.time(), outcome.result
+        events = self._unapplied
+        if result and outcome.pick:
+            result, found = drift.observe(outcome.pick, result, now)
+            events += found
+        # A rotating probe that the budget refuses is counted as a turn given up.
+        if result and not (outcome.pick and result.reason is Reason.OUT_OF_BUDGET):
+            self._record(result, now)
+        for subject, good in outcome.samples.items():
+            events += drift.observe_sample(*subject, good, now)
+        for subject, note in outcome.warnings.items():
+            events += drift.warn(*subject, note, now)
+        for subject, ending in outcome.cleared.items():
+            events += drift.clear(*subject, ending, now)
+        for what, value in outcome.identities.items():
+            events += drift.note_identity(what, value, now)
+
+    def _record(self, result: Result, now: float) -> None:
+        context, name = self.context, self.target.name
+        metrics.count_result(self.meter, result, now)
+        if self.trend.add(result.observations, now, context.settings.interval):
+            self._save_trend()
+        # Only the last success is wanted, but every failure.
+        key = (name, result.probe.id, "passed" if result.verdict is Verdict.PASS else now)
+        context.services.store.later(key, lambda db: evidence.keep(db, name, result, now), expendable=True)
+        why = {"reason": result.reason, "detail": str(result.findings[0])} if result.findings else {}
+        context.log.info(
+            "probe", probe=result.probe.id, verdict=result.verdict, trace_id=result.trace_id, **why
+        )
+
+    async def _apply(self) -> None:
+        drift, events, self._unapplied = self.drift, self._unapplied, []
+        while drift.changed_records:
+            probe_id = drift.changed_records.pop()
+            self.context.documents.save(state.PROBE + probe_id, partial(self._dump_record, probe_id))
+        if drift.state.armed:
+            for job, first_in in self._waiting.items():
+                self._jobs[job].run_in(first_in)
+            self._waiting.clear()
+        await self.events.apply(events, drift.state)
+
+    def _dump_record(self, probe_id: str) -> bytes | None:
+        record = self.drift.state.records.get(probe_id)
+        return ProbeStateRecord.dump(record) if record else None
+
+    def _save_trend(self) -> None:
+        self.context.documents.save(state.TREND, partial(TrendRecord.dump, self.trend))

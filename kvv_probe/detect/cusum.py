@@ -1,0 +1,97 @@
+"""The sequential test.
+
+A CUSUM adds up how much likelier the observations are under a faulty rate than under the healthy one, and
+forgets whenever the sum reaches zero. We do not know how bad a fault will be, so several run side by side,
+and the false-alarm budget is split among them.
+
+One more rule makes a page trustworthy: however many failures arrive within one interval, they count for
+about a third of the threshold. So a burst cannot page, and what does page has lasted two intervals.
+"""
+
+import math
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import NamedTuple
+
+from kvv_probe.detect.tally import Tally
+from kvv_probe.vocabulary import Reason
+
+MOST_PER_INTERVAL = 0.35
+
+
+class Hypothesis(NamedTuple):
+    on_bad: float
+    on_good: float
+    threshold: float
+
+    @classmethod
+    def between(cls, null: float, alternative: float, quiet_observations: float) -> "Hypothesis":
+        """Under the null rate, it fires less than once in `quiet_observations`."""
+        on_bad, on_good = math.log(alternative / null), math.log((1 - alternative) / (1 - null))
+        # By Wald's approximation, the mean run to a false alarm is e^threshold over this divergence.
+        divergence = -(null * on_bad + (1 - null) * on_good)
+        return cls(on_bad, on_good, math.log(max(quiet_observations * min(divergence, 1), 100)))
+
+
+@lru_cache(maxsize=256)
+def worsenings(
+    ceiling: float, drops: tuple[float, ...], quiet_observations: float
+) -> dict[float, Hypothesis]:
+    """One hypothesis for each share of the good observations that a fault might spoil."""
+    share = quiet_observations * len(drops)
+    return {drop: Hypothesis.between(ceiling, spoiled(ceiling, drop), share) for drop in drops}
+
+
+def spoiled(failure_rate: float, drop: float) -> float:
+    return failure_rate + (1 - failure_rate) * drop
+
+
+@dataclass(slots=True)
+class Cusum:
+    """One CUSUM, and what it has seen since it last stood at zero."""
+
+    score: float = 0
+    since: float = 0
+    seen: Tally = Tally()
+    limit: float = 0
+
+    def add(self, good: bool, hypothesis: Hypothesis, now: float) -> None:
+        if self.score == 0:
+            self.since, self.seen = now, Tally()
+        step = hypothesis.on_good if good else hypothesis.on_bad
+        self.score = max(0, min(self.score + step, self.limit))
+        self.seen = self.seen.seeing(good)
+
+
+@dataclass(slots=True)
+class CusumBank:
+    """The evidence against a baseline. It starts at a failure, and goes once every sum is back at zero."""
+
+    cusums: dict[float, Cusum] = field(default_factory=dict)  # By the drop that each looks for.
+    interval_began: float | None = None
+    progress: float = 0  # The leading sum's share of its threshold.
+    leader: float = 0  # The drop that the leading sum looks for.
+    seen: Tally = Tally()
+    reasons: dict[Reason, int] = field(default_factory=dict)
+
+    def add(self, good: bool, hypotheses: dict[float, Hypothesis], now: float, interval: float) -> None:
+        new_interval = not good and (
+            self.interval_began is None or abs(now - self.interval_began) >= interval
+        )
+        if new_interval:
+            self.interval_began = now
+        self.seen = self.seen.seeing(good)
+        self.progress = 0
+        for drop, hypothesis in hypotheses.items():
+            if not (cusum := self.cusums.get(drop)):
+                cusum = self.cusums[drop] = Cusum()
+            if new_interval:
+                cusum.limit = cusum.score + MOST_PER_INTERVAL * hypothesis.threshold
+            if cusum.score or not good:
+                cusum.add(good, hypothesis, now)
+            if cusum.score / hypothesis.threshold > self.progress:
+                self.progress, self.leader = cusum.score / hypothesis.threshold, drop
+
+    @property
+    def lead(self) -> Cusum:
+        return self.cusums.get(self.leader) or Cusum()

@@ -1,0 +1,1 @@
+"""Turns config entries into the targets to probe. `sources` lists the ways."""

@@ -1,0 +1,320 @@
+"""Judges one endpoint: results in, incident events out. Only this package writes an EndpointState."""
+
+import statistics
+from collections import Counter, deque
+from collections.abc import Collection, Mapping
+from copy import deepcopy
+from dataclasses import replace
+
+from kvv_probe.catalog.probe import Probe
+from kvv_probe.catalog.rotation import rotation_of
+from kvv_probe.catalog.stack import recognised_stack
+from kvv_probe.catalog.target import Target
+from kvv_probe.config.secrets import redact
+from kvv_probe.config.settings import Settings
+from kvv_probe.detect.detector import Detector, Scope, Sensitivity, detector_key
+from kvv_probe.detect.tally import Tally
+from kvv_probe.drift import reconcile
+from kvv_probe.drift.availability import AvailabilityAndLatency
+from kvv_probe.drift.circumstances import circumstances_of, shows_trouble
+from kvv_probe.drift.detector_set import DetectorSet, Sighting
+from kvv_probe.drift.pick import Pick, Purpose
+from kvv_probe.drift.pools import POOLED_SCOPES, mode_of, pool_scopes, seeded_pools
+from kvv_probe.drift.record import ProbeRecord, ProbeStatus
+from kvv_probe.drift.state import EndpointState, Identity, deployment_of
+from kvv_probe.incidents.event import IncidentEvent
+from kvv_probe.incidents.incident import (
+    TOGETHER_INTERVALS,
+    Ending,
+    Incident,
+    Kind,
+    Symptom,
+    commonest,
+    kindred,
+)
+from kvv_probe.incidents.tracker import IncidentTracker
+from kvv_probe.runner.result import Result
+from kvv_probe.vocabulary import QUALITY_SIGNALS, CauseName, Reason, Signal
+
+# A tool-call probe feeds its own detector, a floor and seven pools, but they mostly fail together, and most
+# stand far below their ceilings. The false-page budget is split this many ways.
+DETECTORS_PER_PROBE = 6
+FLAKY = 0.2
+
+Events = list[IncidentEvent]
+
+
+class DriftTracker:
+    """Call `start` first. Each method that can change an incident returns the events for the caller."""
+
+    def __init__(
+        self, target: Target, settings: Settings, state: EndpointState, now: float, salt: str = ""
+    ) -> None:
+        self.target, self.state = target, state
+        self.rotation = rotation_of(target.selection)
+        self.incidents = IncidentTracker(target.name, state.incidents, settings.detection.severity, salt)
+        quiet_observations = settings.detection.probes_per_false_page * DETECTORS_PER_PROBE
+        self.sensitivity = Sensitivity(settings.interval, quiet_observations)
+        self.is_new_deployment = (state.model, state.address) != deployment_of(target.endpoint)
+        self._detectors = DetectorSet(state, self.incidents, self.sensitivity)
+        self._availability = AvailabilityAndLatency(state, self._detectors, now + settings.startup_grace)
+        self._stack = target.stack  # Updated from what replies reveal, so that a page can name a flag.
+        self.changed_records: set[str] = set()
+        # Three indexes of the records, kept up to date so that choosing a probe need not scan them all.
+        self.trials: deque[Probe] = deque()
+        self.alerted: dict[str, ProbeRecord] = {}  # Those with evidence against them, or tripped.
+        self.nonconforming: dict[str, Reason] = {}
+
+    @property
+    def is_down(self) -> bool:
+        return self._availability.is_down
+
+    @property
+    def active_detectors(self) -> list[Detector]:
+        """Every detector, except per-probe ones that have no evidence and have not tripped."""
+        return [*self.state.detectors.values(), *(record.detector for record in self.alerted.values())]
+
+    def is_troubled(self, kind: Kind, since: float) -> bool:
+        """Whether an incident of this kind has begun since then, or is suspected now."""
+        began = any(incident.since >= since for incident in self.incidents.of_kind(kind))
+        return began or shows_trouble(kind, self.active_detectors)
+
+    def start(self, now: float) -> Events:
+        """Brings what was learned into line with the config."""
+        self.state.model, self.state.address = deployment_of(self.target.endpoint)
+        self._reconcile(now, Ending.RECONFIGURED if self.is_new_deployment else None)
+        return self._events()
+
+    def observe(self, pick: Pick, result: Result, now: float) -> tuple[Result, Events]:
+        """Returns the result too, changed to a failure if its token counts differ from the baseline's."""
+        probe, record = pick.probe, self.state.records[pick.probe.id]
+        self._availability.observe_answer(result, now, is_repeat=pick.purpose is Purpose.REPEAT)
+        if pick.purpose is Purpose.ROUTINE:
+            self._availability.observe_timing(result, now)
+        observations = result.observations
+        if result.counts:
+            if record.miscount_fixed(result):
+                self._relearn_counts()
+            result, steady = record.compare_counts(result, self._backends)
+            observations = observations | {Signal.PROMPT_TOKENS: steady}
+        if probe.signal in observations:
+            record.inconclusive_tries = 0
+            regressions = self.incidents.of_kind(Kind.REGRESSION)
+            frozen = bool(regressions)
+            self._detectors.sightings.append(Sighting.of(now, mode_of(probe), observations))
+            self._observe_signals(pick, result, observations, now, frozen)
+            self._observe_probe(record, result, observations[probe.signal], now, frozen)
+            for incident in (each for each in regressions if each.closed_at):
+                self._drop_evidence_of(incident)
+        elif observations and self._availability.has_come_up and not self.is_down:
+            record.inconclusive_tries += 1
+        self.changed_records.add(probe.id)
+        self._update_views(probe, record, now)
+        self._observe_identity(result, now)
+        return result, self._events()
+
+    def observe_sample(self, signal: Signal, subject: str, good: bool, now: float) -> Events:
+        """For a slow series, such as one benchmark's items. It learns a baseline, and warns on a fall."""
+        self._detectors.feed(self._detectors.detector(signal, Scope.SAMPLE, subject), good, None, now)
+        return self._events()
+
+    def warn(self, signal: Signal, subject: str, note: str, now: float) -> Events:
+        """For a change that another test has already established."""
+        symptom = Symptom(signal, Scope.SHIFT, subject, since=now, note=note)
+        if not self.incidents.holds(symptom.key):
+            self.incidents.open(Kind.SHIFT, now, symptom)
+        return self._events()
+
+    def clear(self, signal: Signal, subject: str, ending: Ending, now: float) -> Events:
+        self.incidents.recover(detector_key(signal, Scope.SHIFT, subject), now, ending)
+        return self._events()
+
+    def close_warnings_except(self, kept: Collection[tuple[Signal, str]], now: float) -> Events:
+        reconcile.close_warnings_except(self.state, self.incidents, kept, now)
+        return self._events()
+
+    def note_identity(self, what: str, value: str, now: float) -> Events:
+        self._see_identity(what, value, now)
+        return self._events()
+
+    def accept(self, now: float) -> Events:
+        self._reconcile(now, Ending.ACCEPTED)
+        return self._events()
+
+    def pin(self, records: Mapping[str, ProbeRecord], now: float) -> Events:
+        """Starts from another deployment's baselines, for the probes that are the same."""
+        for probe in self.rotation.probes:
+            if (pinned := records.get(probe.id)) and pinned.is_of(probe, self.target.rules):
+                self.state.records[probe.id] = deepcopy(pinned)
+                self.changed_records.add(probe.id)
+                self.state.armed = self.state.pools_stale = True
+        self._reconcile(now)
+        return self._events()
+
+    def _events(self) -> Events:
+        return [self._with_circumstances(event) for event in self.incidents.take_events()]
+
+    def _with_circumstances(self, event: IncidentEvent) -> IncidentEvent:
+        lately = event.incident.since - TOGETHER_INTERVALS * self.sensitivity.interval
+        cures = {cause: self._stack.cure(cause, self.target.profile.values) for cause in CauseName}
+        found = circumstances_of(event.incident, self.state, lately)
+        return event._replace(
+            circumstances=replace(found, never_passed=dict(self.nonconforming), cures=cures)
+        )
+
+    def _observe_identity(self, result: Result, now: float) -> None:
+        if not (result.exchanges and (reply := result.exchanges[0].reply)):
+            return
+        if not self._stack.engine:
+            self._stack = recognised_stack(self._stack, self.target.catalog.engines, result.exchanges[0])
+        named = {
+            "model": reply.model,
+            "system_fingerprint": reply.system_fingerprint,
+            "provider": reply.provider,
+        }
+        for what, value in named.items():
+            if value:
+                self._see_identity(what, redact(value), now)
+
+    def _see_identity(self, what: str, value: str, now: float) -> None:
+        if before := self.state.identities.setdefault(what, Identity()).see(
+            value, now, self.sensitivity.interval
+        ):
+            self.incidents.open(Kind.CHANGE, now, note=f"{what} changed from {before} to {value}")
+
+    def _observe_signals(
+        self, pick: Pick, result: Result, observations: Mapping[Signal, bool], now: float, frozen: bool
+    ) -> None:
+        record, detectors, reason = self.state.records[pick.probe.id], self._detectors, result.reason
+        pooled = self.state.armed and record.status is ProbeStatus.WATCHED and not record.detector.trip
+        for signal, good in observations.items():
+            if signal in QUALITY_SIGNALS and pick.is_fair_sample_of(signal):
+                if pooled and frozen:
+                    detectors.feed_by_reason(detectors.detector(signal, Scope.ALL), good, reason, now)
+                for scope in pool_scopes(signal, pick.probe) if pooled else ():
+                    detectors.feed(detectors.detector(signal, scope), good, reason, now, frozen=frozen)
+                # A floor takes the raw observation: whether the reply is right, not whether it is as before.
+                if floor := self.state.detectors.get(detector_key(signal, Scope.FLOOR)):
+                    detectors.feed(floor, result.observations[signal], reason, now)
+
+    def _observe_probe(
+        self, record: ProbeRecord, result: Result, good: bool, now: float, frozen: bool
+    ) -> None:
+        detector = record.detector
+        record.note(result, learning=not frozen and record.status is not ProbeStatus.SET_ASIDE)
+        if record.status is not ProbeStatus.WATCHED:
+            record.try_out(good, counted=bool(result.counts))
+        elif not self.state.armed:
+            detector.learn(Tally().seeing(good))
+        elif good or detector.trip or not self.incidents.accounts_for(detector.signal, result.reason):
+            pool = self.state.pool(detector.signal)
+            if pool and pool.baseline.tally.failure_rate > FLAKY and not detector.baseline.complete:
+                # Where failing is common, a probe's few lucky passes prove little.
+                detector.baseline.ceiling = max(detector.baseline.ceiling, pool.baseline.ceiling)
+            self._detectors.feed(
+                detector, good, result.reason, now, frozen=frozen or bool(pool and pool.suspect)
+            )
+        else:
+            detector.dismiss()
+
+    def _drop_evidence_of(self, mended: Incident) -> None:
+        """Drops a mended fault's evidence, or rarely probed signals would add it to the next fault."""
+        reasons = {each for reason in mended.reasons for each in kindred(reason)}
+        for detector in self.active_detectors:
+            if detector.evidence and commonest(detector.evidence.reasons) in reasons:
+                detector.dismiss()
+        self.changed_records.update(self.alerted)
+        self.alerted = {key: record for key, record in self.alerted.items() if record.detector.progress}
+
+    def _relearn_counts(self) -> None:
+        """A miscount has been mended, which moves every fixed prompt's count. That is no regression."""
+        for key, record in self.state.records.items():
+            if record.counts:
+                record.counts = ()
+                record.detector.dismiss()
+                self.changed_records.add(key)
+        if pool := self.state.pool(Signal.PROMPT_TOKENS):
+            pool.dismiss()
+
+    def _backends(self) -> int:
+        """Estimates the number of backends, from how many different counts most fixed prompts have shown."""
+        seen = [len(step) for record in self.state.records.values() for step in record.counts]
+        return statistics.median_high(seen)
+
+    def _update_views(self, probe: Probe, record: ProbeRecord, now: float) -> None:
+        if record.detector.progress:
+            self.alerted[probe.id] = record
+        else:
+            self.alerted.pop(probe.id, None)
+        if (before := self.nonconforming.get(probe.id)) is not record.nonconforming:
+            self._note_conformance(probe, before, record.nonconforming, now)
+        if self.trials and self.trials[0] is probe:
+            self.trials.popleft()
+        if record.on_trial and probe not in self.trials:
+            self.trials.append(probe)
+        while self.trials and not self.state.records[self.trials[0].id].on_trial:
+            self.trials.popleft()
+        if self.state.pools_stale and not self.trials:
+            self._seed_pools(now)
+
+    def _note_conformance(
+        self, probe: Probe, before: Reason | None, reason: Reason | None, now: float
+    ) -> None:
+        if reason:
+            self.nonconforming[probe.id] = reason
+        else:
+            del self.nonconforming[probe.id]
+        if before is Reason.KNOWN_DEFECT and not reason:
+            still_shown = {
+                key for failing in self.nonconforming for key in self.rotation.by_id[failing].defects
+            }
+            for key in probe.defects.keys() - still_shown:
+                note = f"the known defect {key} no longer shows: {probe.defects[key].what}"
+                self.incidents.open(Kind.CHANGE, now, note=note)
+        elif before and not self._unexplained():
+            self._review_conformance(now)
+
+    def _reconcile(self, now: float, start_anew: Ending | None = None) -> None:
+        state, before = self.state, dict(self.state.records)
+        self.changed_records.update(key for key, record in before.items() if not record.judged_by)
+        if start_anew:
+            reconcile.forget(state, self.incidents, now, start_anew)
+        reconcile.match_probes(state, self.incidents, self.rotation, self.target.rules, now)
+        reconcile.match_detectors(state, self.incidents, self.rotation, self.target.floors, now)
+        records = state.records
+        self.changed_records.update(key for key, record in before.items() if records.get(key) is not record)
+        self.trials = deque(probe for probe in self.rotation.probes if records[probe.id].on_trial)
+        self.alerted = {key: record for key, record in records.items() if record.detector.progress}
+        self.nonconforming = {key: why for key, record in records.items() if (why := record.nonconforming)}
+        if state.pools_stale and (state.armed or not self.trials):
+            self._seed_pools(now)
+
+    def _seed_pools(self, now: float) -> None:
+        """With no probe left on trial, this ends the warm-up."""
+        state = self.state
+        seeded = {pool.key: pool for pool in seeded_pools(self.rotation, state.records)}
+        for key, detector in list(state.detectors.items()):
+            # A tripped pool stays while any probe could still show that it has recovered.
+            if detector.scope in POOLED_SCOPES and not (detector.trip and (key in seeded or self.trials)):
+                del state.detectors[key]
+                self.incidents.recover(key, now, Ending.RECONFIGURED)
+        state.detectors = seeded | state.detectors
+        if not self.trials:
+            state.armed, state.pools_stale = True, False
+            self._review_conformance(now)
+
+    def _unexplained(self) -> Counter[Reason]:
+        """Why probes have never passed, apart from the engine's known defects."""
+        return Counter(reason for reason in self.nonconforming.values() if reason is not Reason.KNOWN_DEFECT)
+
+    def _review_conformance(self, now: float) -> None:
+        announced = self.incidents.of_kind(Kind.NONCONFORMING)
+        unexplained = self._unexplained()
+        if announced and not unexplained:
+            self.incidents.close(announced[0], now, Ending.RECOVERED)
+        elif unexplained and not announced:
+            reasons = ", ".join(f"{reason} ({count})" for reason, count in unexplained.most_common(5))
+            share = f"{unexplained.total()} of {len(self.state.records)} probes"
+            self.incidents.open(
+                Kind.NONCONFORMING, now, note=f"{share} have never met the profile: {reasons}"
+            )

@@ -1,0 +1,85 @@
+"""Asking a few prompts in turn, always in the same way, and keeping the replies."""
+
+from dataclasses import dataclass, field, replace
+
+from kvv_probe.catalog.target import Target
+from kvv_probe.fingerprint.methods import DESIGNS, Design, Method
+from kvv_probe.fingerprint.samples import TOP_TOKENS, Sample, first_logprobs, first_words
+from kvv_probe.wire.reply import Reply
+from kvv_probe.wire.request import SMALLEST_CAP, Message, Request, ThinkingSetting
+from kvv_probe.wire.think import Thinking
+
+_PLAIN = Request(stream=False, cap=SMALLEST_CAP)
+REQUESTS = {
+    Method.LOGPROBS: replace(_PLAIN, top_logprobs=TOP_TOKENS),
+    Method.COOL_SAMPLING: replace(_PLAIN, temperature=0.3),
+    Method.SAMPLING: _PLAIN,
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Recipe:
+    """Replies are comparable only if they came by the same recipe."""
+
+    method: Method
+    thinking: Thinking
+    prompts: dict[str, int]  # Each with the number of opening words to compare, when sampling.
+
+    @property
+    def design(self) -> Design:
+        return DESIGNS[self.method]
+
+    def suits(self, target: Target) -> bool:
+        can_think_so = self.thinking is not Thinking.OFF or "thinking_off" in target.promises
+        return can_think_so and self.method in methods_for(target)
+
+
+@dataclass(slots=True)
+class SampleSet:
+    recipe: Recipe
+    size: int  # Replies wanted to each prompt.
+    replies: dict[str, list[Sample]] = field(default_factory=dict)
+    misses: int = 0  # Requests in a row that were refused, or answered without what the method needs.
+
+    @property
+    def complete(self) -> bool:
+        return len(self.replies.get(self._prompt, ())) >= self.size
+
+    def request(self, target: Target) -> Request:
+        return replace(
+            REQUESTS[self.recipe.method],
+            messages=(Message("user", self._prompt),),
+            thinking=ThinkingSetting(self.recipe.thinking, target.think_mode),
+        )
+
+    def add(self, reply: Reply | None) -> None:
+        """Takes the reply to `request`, or None if it was refused."""
+        sample = self._read(reply) if reply else None
+        if sample is None:
+            self.misses += 1
+        else:
+            self.misses = 0
+            self.replies.setdefault(self._prompt, []).append(sample)
+
+    def part(self, which: slice) -> dict[str, list[Sample]]:
+        return {prompt: replies[which] for prompt, replies in self.replies.items()}
+
+    def _read(self, reply: Reply) -> Sample | None:
+        if self.recipe.method is Method.LOGPROBS:
+            return first_logprobs(reply)
+        return first_words(reply, self.recipe.prompts[self._prompt])
+
+    @property
+    def _prompt(self) -> str:
+        return min(self.recipe.prompts, key=lambda prompt: (len(self.replies.get(prompt, ())), prompt))
+
+
+def methods_for(target: Target) -> list[Method]:
+    fixed = "fixed_parameters" in target.promises
+    return [method for method in Method if not (fixed and REQUESTS[method].temperature is not None)]
+
+
+def least_thinking(target: Target) -> Thinking:
+    if "thinking_off" in target.promises:
+        return Thinking.OFF
+    return Thinking.LOW if "thinking_effort" in target.promises else Thinking.ON

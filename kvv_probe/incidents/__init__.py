@@ -1,0 +1,1 @@
+"""Incidents: which symptoms belong together, and the events of their life cycle."""

@@ -1,0 +1,26 @@
+"""One run of a probe as it is kept: free of secrets, though its text is still the provider's."""
+
+from dataclasses import dataclass
+
+from kvv_probe.vocabulary import Json, Reason, Verdict
+
+
+@dataclass(frozen=True)
+class KeptExchange:
+    request: Json | None  # None if it was too large to keep.
+    status: int | None
+    raw: str
+    seconds: float
+    request_ids: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    target: str
+    probe: str
+    at: float
+    verdict: Verdict
+    findings: list[tuple[Reason, str, str]]  # With what was expected, and what came.
+    exchanges: list[KeptExchange]
+    trace_id: str | None
+    id: int = 0  # Set only for a stored failure.

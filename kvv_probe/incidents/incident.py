@@ -1,0 +1,133 @@
+"""Incidents, and which symptoms belong to the same one."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from enum import StrEnum, auto
+
+from kvv_probe.detect.detector import Scope, detector_key
+from kvv_probe.detect.tally import Tally
+from kvv_probe.vocabulary import Reason, Severity, Signal
+
+# A signal that starts failing within this many intervals of an incident's opening may join it.
+TOGETHER_INTERVALS = 15
+WIDESPREAD = 0.25  # A failure rate.
+MAIN_SHARE = 0.25  # Of the failures; a rarer reason is taken for a stray.
+# One wrong parser fails different probes in these different ways.
+_KINDRED_REASONS = (
+    {Reason.CALL_IN_CONTENT, Reason.LEAKED_CONTROL_TOKEN},
+    {
+        Reason.CALL_IN_REASONING,
+        Reason.REASONING_IN_CONTENT,
+        Reason.ANSWER_IN_REASONING,
+        Reason.REASONING_MISSING,
+        Reason.LEAKED_CONTROL_TOKEN,
+    },
+)
+
+
+def kindred(reason: Reason) -> set[Reason]:
+    """The reason, and the others that the same fault tends to cause."""
+    return {reason}.union(*(group for group in _KINDRED_REASONS if reason in group))
+
+
+def commonest(reasons: dict[Reason, int]) -> Reason | None:
+    return max(reasons, key=reasons.__getitem__, default=None)
+
+
+class Kind(StrEnum):
+    REGRESSION = auto()
+    UNAVAILABLE = auto()
+    ACCOUNT = auto()
+    SHIFT = auto()
+    NONCONFORMING = auto()
+    CHANGE = auto()  # A moment, not a state: it is closed as it opens.
+
+
+class Ending(StrEnum):
+    RECOVERED = auto()
+    ACCEPTED = auto()
+    RECONFIGURED = auto()
+
+
+@dataclass(slots=True)
+class Symptom:
+    """One tripped detector, as it stood when it tripped. Tallies count failures."""
+
+    signal: Signal
+    scope: Scope
+    subject: str  # The probe or benchmark, if it is about one.
+    since: float
+    before: Tally = Tally()
+    after: Tally = Tally()
+    floor: float | None = None
+    reasons: dict[Reason, int] = field(default_factory=dict)
+    only: Scope | None = None  # Streamed or unstreamed, if the other kind is seen to be fine.
+    note: str = ""
+    recovered: bool = False
+
+    @property
+    def key(self) -> str:
+        return detector_key(self.signal, self.scope, self.subject)
+
+    @property
+    def commonest_reason(self) -> Reason | None:
+        return commonest(self.reasons)
+
+
+@dataclass(slots=True)
+class Incident:
+    id: str
+    target: str
+    kind: Kind
+    severity: Severity
+    opened_at: float
+    symptoms: list[Symptom] = field(default_factory=list)
+    note: str = ""  # The full text of a change or a nonconformance. It may quote the provider.
+    closed_at: float | None = None
+    ending: Ending | None = None
+
+    @property
+    def since(self) -> float:
+        return self.symptoms[0].since if self.symptoms else self.opened_at
+
+    @property
+    def reason_counts(self) -> Counter[Reason]:
+        """One failure feeds several detectors, so each reason's highest count is taken."""
+        counts: Counter[Reason] = Counter()
+        for symptom in self.symptoms:
+            counts |= Counter(symptom.reasons)
+        return counts
+
+    @property
+    def reasons(self) -> list[Reason]:
+        """Commonest first."""
+        return [reason for reason, _ in self.reason_counts.most_common()]
+
+    @property
+    def active(self) -> list[Symptom]:
+        return [] if self.closed_at else [symptom for symptom in self.symptoms if not symptom.recovered]
+
+    def explains(self, reason: Reason | None, *, by_one_probe: bool = True) -> bool:
+        """Whether the reason is a main one here, and not a stray failure that fell in the same stretch."""
+        symptoms = [each for each in self.active if by_one_probe or each.scope is not Scope.PROBE]
+        if reason is None or not symptoms:
+            return False
+        # Later symptoms may have gathered a second fault's failures too, so only their commonest counts.
+        first = self.symptoms[0].reasons if self.symptoms[0] in symptoms else {}
+        alike = kindred(reason)
+        is_main = sum(first.get(each, 0) for each in alike) >= MAIN_SHARE * sum(first.values()) > 0
+        return is_main or any(each.commonest_reason in alike for each in symptoms)
+
+    def takes(self, symptom: Symptom, last_good_at: float, interval: float) -> bool:
+        """A later symptom joins if it has the same reason, or has not passed since the incident began."""
+        one_probe = symptom.scope is Scope.PROBE
+        # A few broken probes do not explain a whole signal breaking, even in the same way.
+        widespread = not one_probe and symptom.after.failure_rate >= WIDESPREAD
+        first_look = one_probe or symptom.since < self.opened_at + TOGETHER_INTERVALS * interval
+        never_seen_well = first_look and last_good_at < self.since and symptom.scope is not Scope.REASON
+        overlaps = abs(symptom.since - self.since) <= self.opened_at - self.since
+        return (
+            self.explains(symptom.commonest_reason, by_one_probe=not widespread)
+            or never_seen_well
+            or overlaps
+        )

@@ -1,0 +1,1 @@
+"""The recurring work on one endpoint. `table` lists the kinds."""

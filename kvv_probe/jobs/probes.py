@@ -1,0 +1,72 @@
+"""The rotating probes: one at each tick, and extra ones between ticks while something is suspect."""
+
+import time
+
+from kvv_probe.jobs.context import RNG, JobContext
+from kvv_probe.jobs.job import Job, Outcome
+from kvv_probe.schedule.policy import Choice, Policy
+from kvv_probe.store.format import ProbesState
+from kvv_probe.telemetry import metrics
+from kvv_probe.vocabulary import Reason
+
+STARVED_AFTER = 10  # Ticks given up in a row.
+
+
+def probe_jobs(context: JobContext) -> list[Job]:
+    return [ProbesJob(context)]
+
+
+class ProbesJob(Job):
+    name = "probes"
+    waits_for_warm_up = False
+    feeds_heartbeat = True
+    finishes_at_shutdown = True
+
+    def __init__(self, context: JobContext) -> None:
+        super().__init__(context)
+        self._policy = Policy(
+            context.drift, context.budget, RNG, self.context.saved(self.name, ProbesState).position
+        )
+        self._tick_at = 0.0
+
+    def start(self) -> Outcome:
+        return Outcome(self.context.ticks.seconds_left)
+
+    async def step(self) -> Outcome:
+        context = self.context
+        # With only long prompts there is no rotation, but the heartbeat still needs its pulse.
+        if (tick_at := context.ticks.take()) and context.drift.rotation.probes:
+            self._tick_at = tick_at
+            self._policy.tick()
+        choice = None if context.sender.retry_after.seconds_left else self._choose()
+        return await self._send(choice) if choice else Outcome(self._wait())
+
+    def _choose(self) -> Choice | None:
+        policy, before = self._policy, self._policy.ticks_given_up
+        choice = policy.choose(time.time())
+        if policy.ticks_given_up > before:
+            self.context.meter.add(metrics.PACED_OUT)
+            if policy.ticks_given_up == STARVED_AFTER:
+                self.context.log.warning(
+                    "the budget cannot pay for this interval, so faults will be found late"
+                )
+        return choice
+
+    async def _send(self, choice: Choice) -> Outcome:
+        context = self.context
+        if choice.on_tick:
+            context.services.meter.time(metrics.LATENESS, time.monotonic() - self._tick_at)
+        result = await context.probe(choice.pick.probe)
+        self._policy.finish(time.time())
+        self.save(ProbesState(position=self._policy.chooser.position))
+        if choice.on_tick:
+            for exchange in (*result.exchanges, *result.controls):
+                context.budget.use_allowance(exchange.tokens, context.sender.prices)
+        if result.reason is Reason.OUT_OF_BUDGET:
+            context.meter.add(metrics.PACED_OUT)
+        return Outcome(self._wait(), result, choice.pick)
+
+    def _wait(self) -> float:
+        """Until the next tick, or sooner if an extra probe becomes possible."""
+        held_back = max(self.context.sender.retry_after.seconds_left, self._policy.pause(time.time()))
+        return min(self.context.ticks.seconds_left, held_back or self.interval)

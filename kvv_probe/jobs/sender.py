@@ -1,0 +1,72 @@
+"""The one way that the daemon sends a request: paid for, traced and counted."""
+
+import asyncio
+import time
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Self
+
+from kvv_probe.config.endpoint import Prices
+from kvv_probe.jobs.budgets import PersistedBudget
+from kvv_probe.telemetry import metrics
+from kvv_probe.telemetry.meter import Meter
+from kvv_probe.telemetry.traces import Tracing
+from kvv_probe.wire.client import Client
+from kvv_probe.wire.exchange import Exchange
+from kvv_probe.wire.request import Request
+
+
+@dataclass(slots=True)
+class RetryAfter:
+    until: float = 0  # On the monotonic clock.
+
+    @property
+    def seconds_left(self) -> float:
+        return max(0, self.until - time.monotonic())
+
+    async def wait(self) -> None:
+        await asyncio.sleep(self.seconds_left)
+
+
+@dataclass(frozen=True, slots=True)
+class Sender:
+    client: Client
+    budgets: tuple[PersistedBudget, ...]  # A request must fit them all.
+    prices: Prices | None
+    tracing: Tracing
+    meter: Meter | None
+    retry_after: RetryAfter
+    timeout: float | None = None
+    slot: asyncio.Lock = field(default_factory=asyncio.Lock)  # One request in flight.
+
+    def within(self, share: PersistedBudget) -> Self:
+        """For work that may take only a share of this sender's budget."""
+        return replace(self, budgets=(*self.budgets, share))
+
+    def beside(self, budget: PersistedBudget, timeout: float) -> Self:
+        """For slow work, which has its own cap and holds up no probe."""
+        return replace(self, budgets=(budget,), timeout=timeout, slot=asyncio.Lock())
+
+    def to(self, other_host: Client) -> Self:
+        """What another host does stays out of the endpoint's metrics."""
+        return replace(self, client=other_host, meter=None, retry_after=RetryAfter())
+
+    async def send(self, request: Request) -> Exchange:
+        await self.retry_after.wait()
+        return await self._send(request, timed=False)
+
+    async def send_for_probe(self, request: Request) -> Exchange:
+        """A probe waits out a Retry-After before it begins, and not between its requests."""
+        return await self._send(request, timed=True)
+
+    async def _send(self, request: Request, *, timed: bool) -> Exchange:
+        send = partial(self.tracing.chat, self.client, request, self.timeout)
+        for budget in self.budgets:
+            send = partial(budget.pay_for, request, self.prices, send)
+        async with self.slot:
+            exchange = await send()
+        if self.meter:
+            metrics.count_exchange(self.meter, exchange, self.prices, timed=timed)
+        if exchange.trouble and exchange.retry_after:
+            self.retry_after.until = time.monotonic() + exchange.retry_after
+        return exchange

@@ -1,0 +1,1 @@
+"""Which probe runs next and when, within a budget. Time is passed in."""

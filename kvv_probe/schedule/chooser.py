@@ -1,0 +1,170 @@
+"""Which probe runs next: the rotation's, or an extra one that settles an open question."""
+
+from collections import Counter, deque
+from random import Random
+
+from kvv_probe.catalog.format import Lane
+from kvv_probe.detect.detector import Detector, Scope
+from kvv_probe.drift.pick import Pick, Purpose
+from kvv_probe.drift.pools import POOLED_SCOPES
+from kvv_probe.drift.record import ProbeStatus
+from kvv_probe.drift.tracker import DriftTracker
+from kvv_probe.incidents.incident import Kind, commonest
+from kvv_probe.vocabulary import QUALITY_SIGNALS, Signal
+
+RECHECK_EVERY = 3
+SAMPLE_TRIES = 100
+# A suspicion that these many extra probes have not settled is left to the routine ones.
+EXTRAS_PER_SUSPICION, EXTRAS_IF_EXPLAINED = 400, 30
+FREQUENT_LANES = (Lane.SENTINEL, Lane.TOKENS, Lane.PARAMS)
+# Once a pool is past this share of its threshold, sampling it beats repeating a probe that failed once.
+POOL_FIRST_AT = 0.4
+# The same probes feed these, so a fair sample of one is a fair sample of the other.
+_TWINS = (Signal.TOOL_CALL_ACCURACY, Signal.EMPTY_TOOL_CALLS)
+
+
+class Chooser:
+    def __init__(self, drift: DriftTracker, rng: Random, position: int = 0) -> None:
+        self.position = position  # In the rotation.
+        self._drift = drift
+        self._rng = rng
+        self._ticks = 0
+        self._counts_in_doubt = False
+        self._kinds_of_extra = deque(
+            [self._possible_repair, self._suspect_probe, self._suspect_pool, self._background_probe]
+        )
+        self._spent_on: Counter[str] = Counter()
+        self._rechecks: deque[Pick] = deque()
+        self._rechecked_for: set[tuple[str, int]] = set()
+
+    def routine(self) -> Pick:
+        drift = self._drift
+        self._ticks += 1
+        if not drift.state.armed and drift.trials and self._ticks % 2:
+            return self._trial()  # So that the warm-up ends even when the budget allows no extra probes.
+        if self._ticks % RECHECK_EVERY == 0 and (tripped := self._tripped()):
+            detector = tripped[self._ticks // RECHECK_EVERY % len(tripped)]
+            if pick := self._probe_for(detector):
+                return pick
+        return self._rotate()
+
+    def extra(self) -> Pick | None:
+        """The kinds of extra probe take turns, so that a lasting suspicion starves no other."""
+        if self._drift.is_down:
+            return None  # Extra requests would only add load to an endpoint that is down.
+        for _ in range(len(self._kinds_of_extra)):
+            self._kinds_of_extra.rotate(-1)
+            if pick := self._kinds_of_extra[-1]():
+                return pick
+        return None
+
+    def _possible_repair(self) -> Pick | None:
+        """When token counts move, repeats a probe that always miscounted, to see if the move was a repair."""
+        state = self._drift.state
+        pool, already_asked = state.pool(Signal.PROMPT_TOKENS), self._counts_in_doubt
+        self._counts_in_doubt = bool(pool and pool.evidence)
+        if already_asked or not self._counts_in_doubt:
+            return None
+        wrong = (record for record in state.records.values() if record.counts and not record.counted_rightly)
+        return next((self._probe_for(record.detector) for record in wrong), None)
+
+    def _suspect_probe(self) -> Pick | None:
+        pool_first = any(pool.progress > POOL_FIRST_AT for pool in self._suspect_pools())
+        # The low bits are the latest runs. Repeat after one failure, or after two if a pool goes first.
+        streak = 0b11 if pool_first else 0b1
+        detectors = [
+            r.detector for r in self._drift.alerted.values() if r.worth_repeating and not r.detector.trip
+        ]
+        suspects = [
+            detector for detector in detectors if detector.suspect or detector.recent_bits & streak == streak
+        ]
+        return self._probe_for(max(suspects, key=lambda detector: detector.progress)) if suspects else None
+
+    def _suspect_pool(self) -> Pick | None:
+        if not (suspects := self._suspect_pools()):
+            return None
+        pool = max(suspects, key=lambda detector: detector.progress)
+        self._spent_on[pool.key] += 1
+        return self._probe_for(pool)
+
+    def _suspect_pools(self) -> list[Detector]:
+        scopes = (*POOLED_SCOPES, Scope.REASON, Scope.FLOOR)
+        suspects = {
+            key: g for key, g in self._drift.state.detectors.items() if g.suspect and g.scope in scopes
+        }
+        for cleared in self._spent_on.keys() - suspects.keys():
+            del self._spent_on[cleared]
+        return [
+            detector for key, detector in suspects.items() if self._spent_on[key] < self._patience(detector)
+        ]
+
+    def _patience(self, detector: Detector) -> int:
+        explained = detector.evidence and self._drift.incidents.explains(commonest(detector.evidence.reasons))
+        return EXTRAS_IF_EXPLAINED if explained else EXTRAS_PER_SUSPICION
+
+    def _background_probe(self) -> Pick | None:
+        self._plan_rechecks()
+        if self._rechecks:
+            return self._rechecks.popleft()
+        stuck = [key for key, record in self._drift.alerted.items() if not record.worth_repeating]
+        if recovering := [
+            detector for detector in self._tripped() if detector.recovering and detector.key not in stuck
+        ]:
+            return self._probe_for(self._rng.choice(recovering))
+        return self._trial() if self._drift.trials else None
+
+    def _plan_rechecks(self) -> None:
+        """When a regression opens, tries each other signal. When a symptom recovers, rechecks the rest."""
+        regressions = self._drift.incidents.of_kind(Kind.REGRESSION)
+        stages = {(each.id, len(each.symptoms) - len(each.active)) for each in regressions}
+        for _, recovered in stages - self._rechecked_for:
+            self._rechecks = deque(
+                filter(None, map(self._probe_for, self._tripped() if recovered else self._untouched()))
+            )
+        self._rechecked_for = stages
+
+    def _untouched(self) -> list[Detector]:
+        """The signals with no evidence against them, then their frequent probes.
+
+        One that passes now and fails later has a fault of its own, and gets its own page.
+        """
+        state = self._drift.state
+        pools = [
+            pool for signal in sorted(QUALITY_SIGNALS) if (pool := state.pool(signal)) and not pool.progress
+        ]
+        quiet = {pool.signal for pool in pools}
+        probes = [p for p in self._drift.rotation.probes if p.lane in FREQUENT_LANES and p.signal in quiet]
+        return pools + [
+            record.detector for p in probes if (record := state.records[p.id]).status is ProbeStatus.WATCHED
+        ]
+
+    def _tripped(self) -> list[Detector]:
+        drift = self._drift
+        keys = [s.key for each in drift.incidents.ongoing if each.kind is not Kind.SHIFT for s in each.active]
+        return [drift.state.detectors.get(key) or drift.state.records[key].detector for key in keys]
+
+    def _probe_for(self, detector: Detector) -> Pick | None:
+        drift = self._drift
+        if detector.scope is Scope.PROBE:
+            return Pick(drift.rotation.by_id[detector.subject], Purpose.REPEAT)
+        if detector.signal is Signal.AVAILABILITY:
+            return self._rotate()
+        for _ in range(SAMPLE_TRIES if drift.rotation.members(detector.signal) else 0):
+            probe = drift.rotation.sample(detector.signal, self._rng)
+            record = drift.state.records[probe.id]
+            if detector.scope is Scope.FLOOR or (
+                record.status is ProbeStatus.WATCHED and not record.detector.trip
+            ):
+                return Pick(
+                    probe, Purpose.CONFIRM, _TWINS if detector.signal in _TWINS else (detector.signal,)
+                )
+        return None
+
+    def _trial(self) -> Pick:
+        probe = self._drift.trials[0]
+        first_run = not self._drift.state.records[probe.id].detector.baseline.tally.total
+        return Pick(probe, Purpose.ROUTINE if first_run and not self._drift.state.armed else Purpose.REPEAT)
+
+    def _rotate(self) -> Pick:
+        self.position += 1
+        return Pick(self._drift.rotation.at(self.position - 1))

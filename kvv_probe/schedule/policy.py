@@ -1,0 +1,51 @@
+"""When one endpoint is probed. The daemon drives it on the real clock, and `plan` on a virtual one."""
+
+from random import Random
+from typing import NamedTuple
+
+from kvv_probe.drift.pick import Pick
+from kvv_probe.drift.tracker import DriftTracker
+from kvv_probe.schedule.budget import DailyBudget
+from kvv_probe.schedule.chooser import Chooser
+
+EXTRA_GAP = 0.1  # Of the interval, from the end of one probe to the start of an extra one.
+
+
+class Choice(NamedTuple):
+    pick: Pick
+    on_tick: bool  # Otherwise it is an extra one, between ticks.
+
+
+class Policy:
+    def __init__(self, drift: DriftTracker, budget: DailyBudget, rng: Random, position: int = 0) -> None:
+        self.budget = budget
+        self.chooser = Chooser(drift, rng, position)
+        self.ticks_given_up = 0  # In a row, for want of budget.
+        self._gap = EXTRA_GAP * drift.sensitivity.interval
+        self._due = False
+        self._finished_at: float | None = None  # The first probe waits for its staggered tick.
+
+    def tick(self) -> None:
+        """A routine probe is due. Ticks that pass while one is waiting or in flight are not made up."""
+        self._due = True
+
+    def choose(self, now: float) -> Choice | None:
+        if self._due:
+            self._due = False
+            if self.budget.allows_routine(now):
+                self.ticks_given_up = 0
+                return Choice(self.chooser.routine(), on_tick=True)
+            self.ticks_given_up += 1
+        if self._finished_at is None or self.pause(now) or not self.budget.allows_extra(now):
+            return None
+        pick = self.chooser.extra()
+        return Choice(pick, on_tick=False) if pick else None
+
+    def finish(self, now: float) -> None:
+        self._finished_at = now
+
+    def pause(self, now: float) -> float:
+        """How long until an extra probe may start. 0 if one already may."""
+        # `abs`, so that a clock set back does not stretch the wait.
+        left = 0 if self._finished_at is None else self._gap - abs(now - self._finished_at)
+        return left if left > 1e-6 else 0

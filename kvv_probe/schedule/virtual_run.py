@@ -1,0 +1,101 @@
+"""The real policy, budget and detectors on a virtual clock, against a made-up endpoint."""
+
+from collections.abc import Callable, Iterator
+from copy import deepcopy
+from random import Random
+
+from kvv_probe.catalog.probe import Probe
+from kvv_probe.catalog.target import Target
+from kvv_probe.config.settings import Settings
+from kvv_probe.drift.pick import Pick
+from kvv_probe.drift.state import EndpointState
+from kvv_probe.drift.tracker import DriftTracker
+from kvv_probe.incidents.event import Change
+from kvv_probe.incidents.incident import Incident, Kind
+from kvv_probe.runner.estimate import TYPICAL_REPLY_TOKENS, estimate
+from kvv_probe.runner.result import Result, unsent
+from kvv_probe.schedule.budget import DailyBudget, Spend
+from kvv_probe.schedule.policy import Policy
+from kvv_probe.vocabulary import Reason
+from kvv_probe.wire.pace import gap_for
+
+SECONDS_PER_REPLY = 10  # For one of the typical length.
+SECONDS_PER_REQUEST_AT_LEAST = 1
+
+# The result of a probe at a given time. `fake_result` makes them.
+EndpointModel = Callable[[Probe, float], Result]
+
+
+class VirtualRun:
+    def __init__(
+        self,
+        target: Target,
+        settings: Settings,
+        rng: Random,
+        start: float = 0,
+        state: EndpointState | None = None,
+    ) -> None:
+        self.now = self._next_tick = start
+        self.requests = self.tokens = 0.0
+        self.drift = DriftTracker(target, settings, state or EndpointState(), start)
+        self.events = self.drift.start(start)  # All that have happened.
+        self._yielded = 0
+        self.policy = Policy(
+            self.drift, DailyBudget(target.endpoint.budget, target.endpoint.prices, Spend()), rng
+        )
+        self._settings = settings
+
+    def fork(self, rng: Random) -> "VirtualRun":
+        """A copy that goes on from here, as after a restart, with its counts at zero."""
+        twin = VirtualRun(self.drift.target, self._settings, rng, self.now, deepcopy(self.drift.state))
+        twin._next_tick = self._next_tick
+        twin.policy.chooser.position = self.policy.chooser.position
+        twin.policy.budget.spend = deepcopy(self.policy.budget.spend)
+        return twin
+
+    def run(self, world: EndpointModel, seconds: float) -> list[Incident]:
+        return list(self.incidents(world, seconds))
+
+    def first_regression(self, world: EndpointModel, seconds: float) -> Incident | None:
+        return next((each for each in self.incidents(world, seconds) if each.kind is Kind.REGRESSION), None)
+
+    def incidents(self, world: EndpointModel, seconds: float) -> Iterator[Incident]:
+        """Yields each as it opens. One that stays open goes on being updated."""
+        end = self.now + seconds
+        while self.now < end:
+            self._step(world, end)
+            while self._yielded < len(self.events):
+                change, incident, _ = self.events[self._yielded]
+                self._yielded += 1
+                if change is Change.OPENED:
+                    yield next(
+                        (each for each in self.drift.incidents.ongoing if each.id == incident.id), incident
+                    )
+
+    def _step(self, world: EndpointModel, end: float) -> None:
+        policy, interval = self.policy, self._settings.interval
+        if self.now >= self._next_tick:
+            policy.tick()
+            self._next_tick += interval * ((self.now - self._next_tick) // interval + 1)
+        if not (choice := policy.choose(self.now)):
+            self.now = min(self._next_tick, self.now + (policy.pause(self.now) or interval), end)
+            return
+        probe = choice.pick.probe
+        cost = estimate(probe)
+        tokens = (cost.prompt_tokens, cost.completion_tokens)
+        if not policy.budget.reserve(tokens, self.now):
+            self._finish(choice.pick, unsent(probe, Reason.OUT_OF_BUDGET))
+            return
+        result = world(probe, self.now)
+        if choice.on_tick:
+            policy.budget.use_allowance(tokens)
+        generating = SECONDS_PER_REPLY * cost.completion_tokens / TYPICAL_REPLY_TOKENS
+        spacing = gap_for(self.drift.target.endpoint.requests_per_minute)
+        self.now += max(generating, max(SECONDS_PER_REQUEST_AT_LEAST, spacing) * cost.requests)
+        self.requests += cost.requests
+        self.tokens += cost.tokens
+        self._finish(choice.pick, result)
+
+    def _finish(self, pick: Pick, result: Result) -> None:
+        self.policy.finish(self.now)
+        self.events += self.drift.observe(pick, result, self.now)[1]

@@ -1,0 +1,60 @@
+"""Incidents and their evidence as the status API and `report --json` give them. Fields may only be added."""
+
+from pydantic import BaseModel, ConfigDict
+
+from kvv_probe.incidents.incident import Incident
+from kvv_probe.vocabulary import Json
+
+
+class View(BaseModel):
+    model_config = ConfigDict(from_attributes=True, defer_build=True)
+
+
+class SymptomView(View):
+    signal: str
+    scope: str
+    subject: str
+    since: float
+    before: tuple[float, float]  # Failures, and observations.
+    after: tuple[float, float]
+    floor: float | None
+    reasons: dict[str, int]
+    only: str | None
+    note: str
+    recovered: bool
+
+
+class IncidentView(View):
+    id: str
+    target: str
+    kind: str
+    severity: str
+    opened_at: float
+    symptoms: list[SymptomView]
+    note: str
+    closed_at: float | None
+    ending: str | None
+
+
+class ExchangeView(View):
+    request: Json | None
+    status: int | None
+    raw: str
+    seconds: float
+    request_ids: dict[str, str]
+    curl: str | None = None
+
+
+class EvidenceView(View):
+    target: str
+    probe: str
+    at: float
+    verdict: str
+    findings: list[tuple[str, str, str]]  # The reason, what was expected, and what came.
+    exchanges: list[ExchangeView]
+    trace_id: str | None
+    id: int
+
+
+def incident_json(incident: Incident) -> Json:
+    return IncidentView.model_validate(incident).model_dump()

@@ -1,0 +1,264 @@
+"""Folds a chat completion, whole or streamed, into a Reply."""
+
+import json
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from kvv_probe.vocabulary import Json, Reason
+from kvv_probe.wire import openrouter
+from kvv_probe.wire.errors import describe_error
+from kvv_probe.wire.protocols.chat.encoding import (
+    IN_CONTENT,
+    REASONING_FIELDS,
+)
+from kvv_probe.wire.protocols.protocol import Assembler
+from kvv_probe.wire.reply import Defect, Reply, ToolCall, Usage
+
+Kind = TypeVar("Kind")
+
+MAX_CALLS = 256
+MAX_TOKEN_COUNT = 10**9
+FINISH_REASONS = {
+    **dict.fromkeys(("stop", "eos", "eos_token", "end_turn", "stop_sequence"), "stop"),
+    **dict.fromkeys(("length", "max_tokens", "model_length"), "length"),
+    **dict.fromkeys(("tool_calls", "tool_call", "tool_use", "function_call"), "tool_calls"),
+    **dict.fromkeys(("error", "abort", "server_interrupted", "engine_overloaded"), "error"),
+    **dict.fromkeys(("unexpected_state", "unknown"), "error"),
+    # The server cut off output that had gone wrong.
+    **dict.fromkeys(("repeat", "repetition", "malformed_byte_sequence"), "degenerate"),
+    "content_filter": "content_filter",
+}
+
+
+@dataclass(slots=True)
+class _PartialCall:
+    index: int | None
+    id: str
+    name: str = ""
+    arguments: list[str] = field(default_factory=list)
+
+
+class ChatAssembler(Assembler):
+    """A whole completion is treated as a stream of one chunk, so both share every rule.
+
+    No field's type is trusted: a wrong one is recorded as a defect and read as absent.
+    """
+
+    reply_name = "a chat completion"
+    end_marker = b"[DONE]"
+
+    def __init__(self, *, streamed: bool) -> None:
+        super().__init__(streamed=streamed)
+        self._content: list[str] = []
+        self._null_content = True
+        self._reasoning: list[str] = []
+        self._reasoning_field: str | None = None
+        self._calls: list[_PartialCall] = []
+        self._defects: dict[Reason, str] = {}
+        self._quirks: set[str] = set()
+        self._identity: dict[str, str] = {}
+        self._top_logprobs: tuple[tuple[str, float], ...] = ()
+
+    def is_reply(self, body: Json) -> bool:
+        return "choices" in body
+
+    def add(self, chunk: Json) -> None:
+        for key in ("id", "model", "system_fingerprint", "provider"):
+            if (value := chunk.get(key)) and isinstance(value, str):
+                self._identity[key] = value[:200]
+        if provider := openrouter.selected_provider(chunk):
+            self._identity["provider"] = provider[:200]
+        if chunk.get("error") or chunk.get("object") == "error":
+            self.error = describe_error(chunk)
+        for choice in self._objects(chunk, "choices")[:1]:
+            self._add_choice(choice)
+        self._add_usage(chunk)
+
+    def reply(self) -> Reply:
+        content, reasoning = self._join(*self._content), self._join(*self._reasoning)
+        calls = tuple(
+            ToolCall(self._join(call.id), self._join(call.name), self._join(*call.arguments))
+            for call in self._calls
+        )
+        quirks = self._quirks | {"empty string for no arguments" for call in calls if not call.arguments}
+        return Reply(
+            content=content,
+            null_content=self._null_content,
+            reasoning=reasoning,
+            reasoning_field=self._reasoning_field,
+            calls=calls,
+            finish_reason=self.finish_reason,
+            usage=self.usage,
+            streamed=self.streamed,
+            error=self.error and _unicode(self.error),
+            defects=tuple(Defect(reason, detail) for reason, detail in self._defects.items()),
+            quirks=tuple(sorted(quirks)),
+            top_logprobs=self._top_logprobs,
+            **{key: _unicode(value) for key, value in self._identity.items()},
+        )
+
+    def _join(self, *pieces: str) -> str:
+        """A surrogate pair may be split over two deltas. What is still unpaired after joining is a defect."""
+        text = "".join(pieces)
+        whole = _unicode(text)
+        if whole.count("\ufffd") > text.count("\ufffd"):
+            self._defects.setdefault(Reason.MALFORMED_REPLY, "a lone surrogate, or invalid UTF-8")
+        return whole
+
+    def _add_choice(self, choice: Json) -> None:
+        if choice.get("index") not in (0, None):
+            return  # One of the further choices that `n` asks for.
+        if message := self._get(choice, "delta" if self.streamed else "message", dict):
+            pieces = self.pieces
+            self._add_message(message)
+            if self.finish_reason and self.pieces > pieces:  # Most clients have stopped reading by now.
+                self._defects.setdefault(
+                    Reason.WRONG_FINISH_REASON, f"more output after {self.finish_reason}"
+                )
+        if choice.get("error"):
+            self.error = describe_error(choice)
+        if finish := self._get(choice, "finish_reason", str):
+            self._finish(finish)
+        if not self._top_logprobs and (logprobs := self._get(choice, "logprobs", dict)):
+            self._add_logprobs(logprobs)
+        self._add_usage(choice)
+
+    def _finish(self, spelling: str) -> None:
+        finish = FINISH_REASONS.get(spelling.lower())
+        if finish is None:
+            self._quirks.add("unknown finish reason")
+        elif finish == "error":
+            self.error = self.error or f"finish_reason {spelling}"
+        elif finish == "degenerate":
+            self._defects.setdefault(Reason.DEGENERATE_OUTPUT, f"finish_reason {spelling}")
+        self.finish_reason = finish or "stop"
+
+    def _add_message(self, message: Json) -> None:
+        if message.get("role") not in (None, "", "assistant"):
+            self._defects.setdefault(Reason.MALFORMED_REPLY, "`role` is not assistant")
+        self._add_content(message)
+        # Gateways send the same reasoning under several names at once; the first one found is enough.
+        for name in (*REASONING_FIELDS, "reasoning_details"):
+            if name in message and (text := self._text_of(message, name)):
+                self._reasoning_field = name
+                self._append(self._reasoning, text)
+                break
+            if message.get(name) == "":  # Some hosts refuse a history that drops even an empty one.
+                self._reasoning_field = self._reasoning_field or name
+        for delta in self._objects(message, "tool_calls"):
+            self._add_call(delta)
+
+    def _add_content(self, message: Json) -> None:
+        self._null_content &= message.get("content") is None
+        if type(message.get("content")) is not list:
+            self._append(self._content, self._get(message, "content", str))
+            return
+        self._quirks.add("content is a list of parts")
+        for part in self._objects(message, "content"):
+            if part.get("type") == "text":
+                self._append(self._content, self._get(part, "text", str))
+            elif part.get("type") == "thinking":
+                self._reasoning_field = IN_CONTENT
+                self._append(self._reasoning, self._text_of(part, "thinking"))
+            else:
+                self._quirks.add("a content part is of an unknown type")
+
+    def _text_of(self, holder: Json, key: str) -> str | None:
+        """A string, or a list of objects that each hold some `text`."""
+        if type(holder.get(key)) is not list:
+            return self._get(holder, key, str)
+        return "".join(self._get(part, "text", str) or "" for part in self._objects(holder, key))
+
+    def _add_call(self, delta: Json) -> None:
+        function = self._get(delta, "function", dict) or {}
+        name = self._get(function, "name", str)
+        call = self._call_for(self._get(delta, "index", int), self._get(delta, "id", str) or "", name)
+        if name and name != call.name:  # Some hosts restate the name in every delta.
+            call.name += name
+            self.pieces += 1
+        arguments = function.get("arguments")
+        if not isinstance(arguments, str | None):
+            self._defects.setdefault(Reason.ARGUMENTS_NOT_STRING, f"a JSON {type(arguments).__name__}")
+            arguments = json.dumps(arguments)
+        self._append(call.arguments, arguments)
+
+    def _call_for(self, index: int | None, call_id: str, name: str | None) -> _PartialCall:
+        if self.streamed:
+            if index is None:
+                self._quirks.add("tool-call deltas have no index")
+            slot = [call for call in self._calls if index is None or call.index == index]
+            if known := [call for call in slot if call_id in ("", call.id)]:
+                return known[-1]
+            if slot and not (slot[-1].id and (name or index is None)):
+                if slot[-1].id:
+                    self._quirks.add("a call's id changes between deltas")
+                slot[-1].id = slot[-1].id or call_id
+                return slot[-1]
+            if slot and index is not None:
+                self._defects.setdefault(Reason.CALL_INDEX_REUSED, f"two calls at index {index}")
+            if index not in (None, len(self._calls)) and not slot:
+                self._quirks.add("tool-call indexes do not count from 0")
+        if len(self._calls) == MAX_CALLS:
+            self._defects.setdefault(Reason.DEGENERATE_OUTPUT, f"over {MAX_CALLS} tool calls")
+            return _PartialCall(index, call_id)
+        self._calls.append(_PartialCall(index, call_id))
+        return self._calls[-1]
+
+    def _add_usage(self, holder: Json) -> None:
+        if not (usage := self._get(holder, "usage", dict)):
+            return
+        prompt_details = self._get(usage, "prompt_tokens_details", dict) or {}
+        completion_details = self._get(usage, "completion_tokens_details", dict) or {}
+        counts = {
+            "prompt": self._count(usage, "prompt_tokens"),
+            "completion": self._count(usage, "completion_tokens"),
+            "total": self._count(usage, "total_tokens"),
+            "reasoning": self._count(usage | completion_details, "reasoning_tokens"),
+            "cached": self._count(usage | prompt_details, "cached_tokens"),
+        }
+        # The prompt's counts may come once, early. The rest are running totals, so the latest stand.
+        for name in ("prompt", "cached"):
+            counts[name] = getattr(self.usage, name) if counts[name] is None else counts[name]
+        self.usage = Usage(**counts)
+
+    def _count(self, usage: Json, key: str) -> int | None:
+        count = self._get(usage, key, int)
+        if count is None or 0 <= count < MAX_TOKEN_COUNT:
+            return count
+        self._defects.setdefault(Reason.USAGE_INCONSISTENT, f"`{key}` is out of range")
+        return None
+
+    def _add_logprobs(self, logprobs: Json) -> None:
+        for first in self._objects(logprobs, "content")[:1]:
+            self._top_logprobs = tuple(
+                (_unicode(entry["token"]), float(max(-1e4, min(entry["logprob"], 0))))
+                for entry in self._objects(first, "top_logprobs")[:100]
+                if isinstance(entry.get("token"), str) and isinstance(entry.get("logprob"), int | float)
+            )
+
+    def _append(self, pieces: list[str], text: str | None) -> None:
+        if text:
+            pieces.append(text)
+            self.characters += len(text)
+            self.pieces += 1
+
+    def _get(self, holder: Json, key: str, kind: type[Kind]) -> Kind | None:
+        value = holder.get(key)
+        if value is None or type(value) is kind:
+            return value
+        self._defects.setdefault(Reason.MALFORMED_REPLY, f"`{key}` is a {type(value).__name__}")
+        return None
+
+    def _objects(self, holder: Json, key: str) -> list[Json]:
+        items = self._get(holder, key, list) or []
+        for item in items:
+            if type(item) is not dict:
+                self._defects.setdefault(
+                    Reason.MALFORMED_REPLY, f"`{key}` holds something other than objects"
+                )
+                return []
+        return items
+
+
+def _unicode(text: str) -> str:
+    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
