@@ -5,7 +5,6 @@ text is also a missing call, and the former is what the reader needs.
 """
 
 import hashlib
-import sys
 from dataclasses import dataclass
 
 from kvv_probe.checks import calls, envelope, expected, text
@@ -82,7 +81,7 @@ def judging_digest(rules: ReplyRules, *, stops: bool, counts: bool) -> str:
     markup = rules.markup
     limits = (rules.usage_adds_up, stops and rules.stop_spares_reasoning, counts and rules.token_tolerance)
     described = repr((markup.calls, markup.reasoning, markup.other, limits))
-    return sys.intern(f"{CHECKS_VERSION}:{hashlib.sha256(described.encode()).hexdigest()[:8]}")
+    return f"{CHECKS_VERSION}:{hashlib.sha256(described.encode()).hexdigest()[:8]}"
 
 
 def _run(checks: tuple[Check, ...], given: CheckInput) -> tuple[Finding, ...]:

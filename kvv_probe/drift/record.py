@@ -9,6 +9,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from enum import StrEnum, auto
+from functools import lru_cache
 
 from kvv_probe.catalog.probe import Probe
 from kvv_probe.checks.finding import Finding
@@ -28,6 +29,7 @@ COUNTING_LEAD = 3
 MOST_INCONCLUSIVE_TRIES = 3
 
 
+@lru_cache(maxsize=2**12)  # Endpoints that are set up alike share their probes.
 def judge_of(probe: Probe, rules: ReplyRules) -> str:
     fields = {*probe.parameters, *probe.style.override.request, *probe.style.extra_body}
     counts = any("prompt_tokens" in step.get("expect", {}) for step in probe.templates)

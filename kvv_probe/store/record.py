@@ -38,13 +38,14 @@ class Record(BaseModel, Generic[Live]):
         return cls.model_validate(value, from_attributes=True, by_alias=False, by_name=True)
 
     def revived(self) -> Live:
-        revived: Live = self.live(**{name: _revived(value) for name, value in self})
+        revived: Live = self.live(**{name: _revived(value) for name, value in vars(self).items()})
         return revived
 
 
 def _revived(value: Any) -> Any:
-    if isinstance(value, Record):
-        return value.revived()
-    if type(value) is dict:
+    # A start reads millions of values, and `isinstance` on a model is slow.
+    if (kind := type(value)) is dict:
         return {key: _revived(item) for key, item in value.items()}
-    return [_revived(item) for item in value] if type(value) is list else value
+    if kind is list:
+        return [_revived(item) for item in value]
+    return value.revived() if type(kind) is type(Record) else value

@@ -10,7 +10,7 @@ from kvv_probe.catalog.target import Selection
 from kvv_probe.checks import judge
 from kvv_probe.detect.detector import Scope
 from kvv_probe.drift.pick import Pick, Purpose
-from kvv_probe.drift.record import ProbeStatus
+from kvv_probe.drift.record import ProbeStatus, judge_of
 from kvv_probe.incidents.event import Change
 from kvv_probe.incidents.incident import Ending, Kind
 from kvv_probe.schedule.fake_endpoint import fake_result
@@ -31,6 +31,16 @@ from tests.drift.worlds import (
 from tests.support.probing import make_target
 
 ACCURACY = Signal.TOOL_CALL_ACCURACY
+
+
+@pytest.fixture
+def set_checks_version(monkeypatch):
+    def set_version(version):
+        monkeypatch.setattr(judge, "CHECKS_VERSION", version)
+        judge_of.cache_clear()
+
+    yield set_version
+    judge_of.cache_clear()
 
 
 def restarted(virtual, target):
@@ -295,11 +305,11 @@ def test_an_open_incident_outlasts_a_change_of_the_probes_that_fail(watched):
 
 
 @pytest.mark.parametrize("by", ["config", "upgrade"])
-def test_a_stricter_judge_of_an_unchanged_endpoint_raises_no_regression(monkeypatch, by):
+def test_a_stricter_judge_of_an_unchanged_endpoint_raises_no_regression(set_checks_version, by):
     virtual = virtual_run(promises={"usage_adds_up": by == "upgrade"})
     virtual.run(healthy, DAY)
     if by == "upgrade":
-        monkeypatch.setattr(judge, "CHECKS_VERSION", judge.CHECKS_VERSION + 1)
+        set_checks_version(judge.CHECKS_VERSION + 1)
     twin, _ = restarted(virtual, make_target())
     opened = twin.run(failing(Signal.PROMPT_TOKENS, Reason.PROMPT_TOKENS_WRONG), DAY)
     assert [each.kind for each in opened] == [Kind.NONCONFORMING]
@@ -313,8 +323,10 @@ def test_a_rule_about_stop_sequences_leaves_other_probes_their_baselines(watched
 
 
 @pytest.mark.parametrize(("version", "kept"), [(1, True), (2, False)])
-def test_a_baseline_stored_with_no_judge_holds_for_the_first_checks_only(watched, monkeypatch, version, kept):
-    monkeypatch.setattr(judge, "CHECKS_VERSION", version)
+def test_a_baseline_stored_with_no_judge_holds_for_the_first_checks_only(
+    watched, set_checks_version, version, kept
+):
+    set_checks_version(version)
     probe = watched.drift.rotation.probes[0]
     record = replace(watched.drift.state.records[probe.id], judged_by="")
     assert record.is_of(probe, watched.drift.target.rules) is kept
