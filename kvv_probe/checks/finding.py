@@ -2,7 +2,7 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
-from kvv_probe.config.secrets import redact
+from kvv_probe.config.secrets import redact, redact_parts
 from kvv_probe.vocabulary import Reason
 
 MAX_QUOTE = 240
@@ -25,4 +25,4 @@ def quote(value: Any, around: int = 0) -> str:
     text = json.dumps(redact(value), ensure_ascii=False)
     start = max(0, around - MAX_QUOTE // 3) if len(text) > MAX_QUOTE else 0
     end = start + MAX_QUOTE
-    return ("…" if start else "") + text[start:end] + ("…" if end < len(text) else "")
+    return ("…" if start else "") + redact_parts(text[start:end]) + ("…" if end < len(text) else "")

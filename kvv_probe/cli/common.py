@@ -1,6 +1,5 @@
 """What the commands share: option types, and safe terminal output."""
 
-import re
 from contextlib import suppress
 from pathlib import Path
 
@@ -9,6 +8,7 @@ from rich.console import Console
 
 from kvv_probe.config.secrets import redact
 from kvv_probe.errors import InputError
+from kvv_probe.wire.untrusted import spell_out
 
 # click does not check the path: the code that opens it gives a better error.
 PATH = click.Path(path_type=Path, readable=False)
@@ -25,8 +25,6 @@ config_option = click.option(
 console = Console(markup=False, highlight=False, emoji=False)
 errors = Console(markup=False, highlight=False, emoji=False, stderr=True)
 
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-
 
 def check_writable(option: str, path: Path) -> None:
     """Fails before any tokens are spent, and leaves an existing file untouched."""
@@ -41,7 +39,7 @@ def check_writable(option: str, path: Path) -> None:
 
 def printable(text: str) -> str:
     """Without secrets, and with terminal escapes spelled out."""
-    return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), redact(text))
+    return spell_out(redact(text))
 
 
 def say(text: str, style: str | None = None) -> None:

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Container, Iterator
 from functools import cache
 from itertools import groupby
 from pathlib import Path
@@ -18,6 +19,9 @@ MIN_SECRET_LENGTH = 8
 _KEY_SHAPES = (
     r"sk-(?<!\w...)[A-Za-z0-9_*.-]{12,}|ak-(?<!\w...)[A-Za-z0-9*]{16,}|org-(?<!\w....)[A-Za-z0-9*]{16,}"
 )
+# A reply may be cut inside a key, or spread one over its fields. This much of one gives away too much.
+FRAGMENT_LENGTH = 12
+_KEY_LIKE = re.compile(rf"[\w+/=.~-]{{{FRAGMENT_LENGTH},}}", re.ASCII)
 # A key pasted where its variable's name belongs.
 _PASTED_KEY = re.compile(r"(?=\w*[a-z])(?=\w*\d)\w*[A-Za-z0-9]{20}")
 
@@ -31,6 +35,7 @@ def remember(secret: str) -> str:
     if len(secret) >= MIN_SECRET_LENGTH and secret not in _known:
         _known.update({secret, secret.replace("/", "\\/")})
         _pattern.cache_clear()
+        _fragments.cache_clear()
     return secret
 
 
@@ -60,6 +65,41 @@ def redact(value: Value) -> Value:
     elif isinstance(value, list | tuple):
         result = [redact(item) for item in value]
     return result  # type: ignore[no-any-return]
+
+
+@cache
+def _fragments() -> frozenset[str]:
+    """A receiver's URL is left out: no provider is sent one, and its parts are ordinary text."""
+    keys = (secret for secret in _known if not secret.startswith(("http:", "https:")))
+    return frozenset(part for key in keys for part in _windows(key))
+
+
+def _windows(text: str) -> Iterator[str]:
+    return (text[start : start + FRAGMENT_LENGTH] for start in range(len(text) - FRAGMENT_LENGTH + 1))
+
+
+def secret_positions(text: str) -> set[int]:
+    """Which characters belong to a secret, or to a long part of one. Slower than `redact`."""
+    spans = [found.span() for found in _pattern().finditer(text)]
+    fragments = _fragments()
+    for word in set(_KEY_LIKE.findall(text)) if fragments else ():
+        for fragment in fragments.intersection(_windows(word)):
+            spans += [found.span() for found in re.finditer(re.escape(fragment), text)]
+    return {position for span in spans for position in range(*span)}
+
+
+def blank(text: str, positions: Container[int], start: int = 0) -> str:
+    """Takes out those characters of a text that begins at `start`, and marks where each run of them began."""
+    return "".join(
+        character if at not in positions else "" if at - 1 in positions else REDACTED
+        for at, character in enumerate(text, start)
+    )
+
+
+def redact_parts(text: str) -> str:
+    """For a provider's text, which may hold only a part of a secret."""
+    positions = secret_positions(text)
+    return redact(blank(text, positions) if positions else text)
 
 
 def read_secret(key: str, variable: str | None, file: Path | None) -> str | None:

@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from kvv_probe.config.secrets import redact
+from kvv_probe.config.secrets import redact, redact_parts
 from kvv_probe.detect.detector import Scope
 from kvv_probe.incidents.evidence import Evidence, KeptExchange
 from kvv_probe.incidents.incident import Incident
@@ -15,6 +15,7 @@ from kvv_probe.runner.result import Result
 from kvv_probe.store.format import EvidenceRecord
 from kvv_probe.vocabulary import Signal, Verdict
 from kvv_probe.wire.exchange import Exchange
+from kvv_probe.wire.untrusted import redact_body
 
 FAILURES_PER_PROBE = 3  # For each verdict, so that an outage cannot evict wrong answers.
 FAILURES_PER_SYMPTOM = 5
@@ -83,7 +84,7 @@ def failure(db: Connection, failure_id: int) -> Evidence | None:
 
 def last_success(db: Connection, target: str, probe: str) -> Evidence | None:
     row = db.execute("SELECT body FROM successes WHERE target = ? AND probe = ?", (target, probe)).fetchone()
-    return EvidenceRecord.load(zlib.decompress(row[0])) if row else None
+    return _load(row[0]) if row else None
 
 
 def prune(db: Connection, before: float) -> None:
@@ -97,7 +98,17 @@ def prune(db: Connection, before: float) -> None:
 
 def _failures(db: Connection, condition: str, *values: Any) -> list[Evidence]:
     rows = db.execute(f"SELECT id, body FROM failures WHERE {condition}", values)
-    return [replace(EvidenceRecord.load(zlib.decompress(body)), id=row_id) for row_id, body in rows]
+    return [replace(_load(body), id=row_id) for row_id, body in rows]
+
+
+def _load(body: bytes) -> Evidence:
+    """Redacts again, since earlier versions stored a secret that came in pieces."""
+    kept = EvidenceRecord.load(zlib.decompress(body))
+    return replace(
+        kept,
+        findings=[(reason, redact_parts(wanted), redact_parts(got)) for reason, wanted, got in kept.findings],
+        exchanges=[replace(each, raw=redact_body(each.raw)) for each in kept.exchanges],
+    )
 
 
 def _kept(exchange: Exchange) -> KeptExchange:

@@ -10,10 +10,12 @@ from aiohttp import web
 from kvv_probe import __version__
 from kvv_probe.alerts.page import headline
 from kvv_probe.alerts.text import date_and_time, percent
+from kvv_probe.config.secrets import redact_parts
 from kvv_probe.views.status import Health
 from kvv_probe.vocabulary import PAGING_SIGNALS, Signal
 from kvv_probe.web import exchanges
 from kvv_probe.web.access import DAEMON, may_see_evidence
+from kvv_probe.wire.untrusted import spell_out
 
 _UNITS = (("d", 86400), ("h", 3600), ("min", 60), ("s", 1))
 
@@ -43,9 +45,16 @@ def _endpoint_path(name: str) -> str:
     return "endpoints/" + quote(name, safe="" if has_odd_segment else "/")
 
 
+def _visible(value: object) -> object:
+    """Every value passes through this, so no template can forget it. HTML is made of such values."""
+    is_text = isinstance(value, str) and not hasattr(value, "__html__")
+    return spell_out(str(value).replace("\r\n", "\n")) if is_text else value
+
+
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("kvv_probe.web"),
     autoescape=True,
+    finalize=_visible,
     undefined=jinja2.StrictUndefined,
     auto_reload=False,
     trim_blocks=True,
@@ -61,6 +70,7 @@ _TEMPLATES.filters |= {
     "duration": _duration,
     "endpoint_path": _endpoint_path,
     "date_and_time": date_and_time,
+    "redacted": redact_parts,
     "headline": headline,
     "assembled": exchanges.assembled,
     "last_prompt": exchanges.last_prompt,

@@ -8,6 +8,7 @@ from kvv_probe.wire.protocols import DEFAULT_PROTOCOL
 from kvv_probe.wire.protocols.protocol import Protocol
 from kvv_probe.wire.reply import Reply
 from kvv_probe.wire.sse import EventParser
+from kvv_probe.wire.untrusted import redact_body
 
 # A 100,000-token reply streamed a token at a time is about 30 MB of frames.
 MAX_STREAM_BYTES = 64 * 1024 * 1024
@@ -64,10 +65,10 @@ class BodyReader:
         return self.assembler.reply()
 
     def excerpt(self) -> str:
-        """The raw body for evidence: both ends, as faults show at either."""
+        """The raw body for evidence: both ends, as faults show at either, and no secrets."""
         omitted = self._size - len(self._head) - len(self._tail)
         gap = f"\n[{omitted:,} bytes left out]\n".encode() if omitted else b""
-        return (self._head + gap + self._tail).decode(errors="replace")
+        return redact_body((self._head + gap + self._tail).decode(errors="replace"))
 
     def keep(self, chunk: bytes) -> None:
         """Adds to the excerpt alone."""
