@@ -15,7 +15,7 @@ from yarl import URL
 
 from kvv_probe import __version__
 from kvv_probe.config.endpoint import Endpoint
-from kvv_probe.config.secrets import redact
+from kvv_probe.config.secrets import redact, redact_parts
 from kvv_probe.vocabulary import Json, Reason
 from kvv_probe.wire import openrouter, strict_json
 from kvv_probe.wire.body import KEPT_BYTES, MAX_EVENT_BYTES, MAX_STREAM_BYTES, BodyError, BodyReader
@@ -261,7 +261,7 @@ class _Attempt:
         return self._conclude(reply=reply)
 
     def failed(self, reason: Reason, detail: str) -> Exchange:
-        return self._conclude(trouble=reason, detail=_brief(detail))
+        return self._conclude(trouble=reason, detail=_brief(detail), remains=self._body.assembler.reply())
 
     def _conclude(self, **outcome: Any) -> Exchange:
         ended = self._last_progress if self._first_token and "reply" in outcome else time.monotonic()
@@ -301,7 +301,7 @@ def _ran_away(assembler: Assembler, cap: int) -> bool:
 
 
 def _brief(detail: str) -> str:
-    return " ".join(redact(detail).split())[:400]
+    return redact_parts(" ".join(redact(detail).split())[:400])
 
 
 def parse_retry_after(header: str | None) -> float | None:

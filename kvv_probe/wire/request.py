@@ -138,6 +138,11 @@ class Request:
     def has_one_choice(self) -> bool:
         return self.choices in (None, 1)
 
+    @property
+    def whole_cap(self) -> int:
+        """The cap on all choices together, or 0 if there is none."""
+        return (self.cap or 0) * max(self.choices or 1, 1)
+
 
 def merge(base: Json, overlay: Json) -> Json:
     merged = dict(base)
