@@ -170,6 +170,7 @@ class Reason(StrEnum):
     NO_BALANCE = "no_balance", Blame.ACCOUNT, "402, or an error that says the quota is spent"
 
     REASONING_USED_CAP = "reasoning_used_cap", Blame.UNCLEAR, "Reasoning used up the token cap"
+    ANSWER_USED_CAP = "answer_used_cap", Blame.UNCLEAR, "The token cap cut a reply that had little or no reasoning"
     CONTENT_FILTERED = "content_filtered", Blame.UNCLEAR, "A content filter refused"
     CONTROL_FAILED = "control_failed", Blame.UNCLEAR, "Refused as hoped, but so was a valid request"
     GATEWAY_CACHE_HIT = "gateway_cache_hit", Blame.UNCLEAR, "The gateway answered from its response cache"

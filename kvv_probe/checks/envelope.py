@@ -6,7 +6,7 @@ from kvv_probe.checks import schema
 from kvv_probe.checks.finding import Finding, quote
 from kvv_probe.checks.inputs import CheckInput
 from kvv_probe.vocabulary import Reason
-from kvv_probe.wire import openrouter, strict_json
+from kvv_probe.wire import billing, openrouter, strict_json
 from kvv_probe.wire.request import CAP_SLACK, ForcedTool, FormatKind, Raw, ResponseFormat, ToolChoice
 from kvv_probe.wire.tokens import TOKENS_PER_WORD_AT_LEAST, fewest_tokens
 
@@ -96,6 +96,13 @@ def whole_prompt_was_read(given: CheckInput) -> Iterator[Finding]:
         yield Finding(
             Reason.CONTEXT_TRUNCATED, f"a token or more for each of {words} words", f"{counted} tokens"
         )
+
+
+def usage_is_believable(given: CheckInput) -> Iterator[Finding]:
+    """No profile or config waives this, since the budget refuses such a count."""
+    for name, limit in billing.overclaims(given.request, given.reply).items():
+        claimed = getattr(given.reply.usage, name)
+        yield Finding(Reason.USAGE_INCONSISTENT, f"at most {limit:,} {name} tokens", f"{claimed:,}")
 
 
 def usage_adds_up(given: CheckInput) -> Iterator[Finding]:

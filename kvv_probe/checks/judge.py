@@ -5,12 +5,14 @@ text is also a missing call, and the former is what the reader needs.
 """
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from kvv_probe.checks import calls, envelope, expected, text
 from kvv_probe.checks.finding import Finding
 from kvv_probe.checks.inputs import Check, CheckInput, ReplyRules
 from kvv_probe.vocabulary import Reason
+from kvv_probe.wire import billing
+from kvv_probe.wire.tokens import estimate_tokens
 
 # Raise it when a check comes to fail replies that it used to pass. Every probe then learns its baseline anew,
 # where otherwise the upgrade would page as a regression of the endpoint.
@@ -49,6 +51,7 @@ OTHER_EXPECTATIONS: tuple[Check, ...] = (
 BOOKKEEPING_CHECKS: tuple[Check, ...] = (
     envelope.pinned_provider_served,
     envelope.stream_flag_is_honoured,
+    envelope.usage_is_believable,
     envelope.usage_adds_up,
 )
 
@@ -66,14 +69,31 @@ class Judgement:
 
 
 def judge(given: CheckInput) -> Judgement:
+    bookkeeping = _run(BOOKKEEPING_CHECKS, given)
+    # A count that cannot be true is no evidence of an ignored cap, or of a changed template.
+    overclaim = next(envelope.usage_is_believable(given), None)
+    if overclaim:
+        given = replace(given, reply=billing.believed(given.request, given.reply))
     inconclusive = None
     if given.cut and given.expect.needs_answer:
-        inconclusive = Finding(
-            Reason.REASONING_USED_CAP, f"an answer within {given.cap} tokens", "finish_reason length"
-        )
+        reason = Reason.REASONING_USED_CAP if _mostly_reasoned(given) else Reason.ANSWER_USED_CAP
+        inconclusive = Finding(reason, f"an answer within {given.cap} tokens", "finish_reason length")
     no_answer = inconclusive or given.stopped_in_reasoning
     unmet = _run(OTHER_EXPECTATIONS if no_answer else ANSWER_CHECKS + OTHER_EXPECTATIONS, given)
-    return Judgement(_run(FREE_CHECKS, given), unmet, _run(BOOKKEEPING_CHECKS, given), inconclusive)
+    if overclaim:  # The count that such a check misses did come.
+        unmet = tuple(overclaim if each.reason is Reason.USAGE_MISSING else each for each in unmet)
+    return Judgement(_run(FREE_CHECKS, given), unmet, bookkeeping, inconclusive)
+
+
+def _mostly_reasoned(given: CheckInput) -> bool:
+    """Whether reasoning took half of the output or more, by the host's counts or else by the text."""
+    usage = given.reply.usage
+    only_in_total = (usage.total or 0) - usage.prompt - (usage.completion or 0) if usage.prompt else 0
+    counted = max(usage.reasoning or 0, only_in_total if usage.completion is not None else 0)
+    if counted and 2 * counted >= (usage.completion or given.cap):
+        return True
+    thought = estimate_tokens(given.reply.reasoning.strip())
+    return thought >= max(1, estimate_tokens(given.reply.content + given.texts["arguments"]))
 
 
 def judging_digest(rules: ReplyRules, *, stops: bool, counts: bool) -> str:

@@ -80,14 +80,15 @@ async def assign_blame(step: Step, result: StepResult, inquiry: Inquiry) -> Judg
 
 
 async def _proof(step: Step, result: StepResult, inquiry: Inquiry) -> Proof:
-    assert result.exchange.reply
+    reply = result.exchange.believed
+    assert reply
     symptom = result.judgement.failures[0].reason
     if symptom is Reason.PROMPT_TOKENS_WRONG:
         return Proof(True)  # A wrong token count can only be the server's fault.
     if step.expect.reason in NOT_DELIVERED:
-        tests = count_tests(result.exchange.request, step.expect, result.exchange.reply)
+        tests = count_tests(result.exchange.request, step.expect, reply)
         if tests:
-            return await _by_count(tests, result.exchange.reply.usage.prompt, inquiry)
+            return await _by_count(tests, reply.usage.prompt, inquiry)
         if tests is not None and not step.control:
             return Proof(False, "every value came back, though not as asked")
     if control := step.controlled():
@@ -114,7 +115,7 @@ def _brings(damage: re.Pattern[str], exchange: Exchange) -> bool:
 
 async def _by_count(tests: list[CountTest], before: int | None, inquiry: Inquiry) -> Proof:
     for test in tests:
-        reply = before and (await inquiry.send(test.request)).reply
+        reply = before and (await inquiry.send(test.request)).believed
         if not (before and reply and reply.usage.prompt):
             return Proof(None, "there is no token count to tell whether the server or the model is at fault")
         if test.shows_a_loss(rise := reply.usage.prompt - before):

@@ -12,6 +12,7 @@ from kvv_probe.wire.exchange import Exchange
 from kvv_probe.wire.request import ToolChoice
 
 LOST_CALLS = frozenset({Reason.EMPTY_TOOL_CALLS, Reason.CALL_IN_CONTENT, Reason.CALL_IN_REASONING})
+_USED_CAP = (Reason.REASONING_USED_CAP, Reason.ANSWER_USED_CAP)
 # The tool signals count these. Counting them under reply integrity too would hide which part broke.
 _CALL_FAULTS = LOST_CALLS | {
     Reason.UNDECLARED_TOOL,
@@ -52,9 +53,7 @@ def conclude(probe: Probe, taken: Sequence[StepResult], controls: Sequence[Excha
         ]
         observations.setdefault(Signal.REPLY_INTEGRITY, not damage)
     if any(result.expect.needs_answer for result in answered):
-        observations[Signal.REASONING_CAP] = not (
-            last.inconclusive and last.inconclusive.reason is Reason.REASONING_USED_CAP
-        )
+        observations[Signal.REASONING_CAP] = not (last.inconclusive and last.inconclusive.reason in _USED_CAP)
     lost = any(finding.reason in LOST_CALLS for finding in failures)
     if lost or any(result.expect.calls and not result.judgement.inconclusive for result in answered):
         observations.setdefault(Signal.EMPTY_TOOL_CALLS, not lost)
@@ -94,12 +93,13 @@ def _trigger(result: StepResult) -> Trigger | None:
 
 
 def _counts(taken: Sequence[StepResult]) -> tuple[int, ...]:
-    counts = [result.exchange.reply.usage.prompt if result.exchange.reply else None for result in taken]
+    replies = (result.exchange.believed for result in taken)
+    counts = [reply.usage.prompt if reply else None for reply in replies]
     return () if None in counts else tuple(count or 0 for count in counts)
 
 
 def _token_difference(result: StepResult) -> int | None:
-    wanted, reply = result.expect.prompt_tokens, result.exchange.reply
+    wanted, reply = result.expect.prompt_tokens, result.exchange.believed
     if wanted is None or wanted.count is None or reply is None or reply.usage.prompt is None:
         return None
     return reply.usage.prompt - wanted.count

@@ -103,7 +103,7 @@ class Prober:
             return Judgement(inconclusive=Finding(exchange.trouble, "a reply", exchange.detail))
         if step.expect.rejected:
             return failed(Reason.NOT_REJECTED, "HTTP 400 or 422", "HTTP 200")
-        replies = [result.exchange.reply for result in earlier]
+        replies = [result.exchange.believed for result in earlier]
         context = await self._ask_context() if step.expect.context_tokens and self._ask_context else Lookup()
         try:
             judgement = judge(

@@ -107,6 +107,10 @@ def spoil(reply: Reply, fault: Reason, request: Request, markup: Markup) -> Repl
         case Reason.REASONING_USED_CAP:  # Some of the answer stays, so that repeats still differ.
             thought = f"{THOUGHT} {reply.content[:20]}"
             return replace(reply, content="", calls=(), reasoning=thought, finish_reason="length")
+        case Reason.ANSWER_USED_CAP:
+            return replace(
+                reply, content=f"Well, now: {reply.content[:20]}", calls=(), finish_reason="length"
+            )
     return _spoil_calls(reply, fault, markup)
 
 

@@ -28,7 +28,7 @@ defects:
   required_allows_text:
     what: "`tool_choice: required` lets text come first, which can run on until the cap."
     probes: [k3_features.tool_choice.required]
-    reasons: [degenerate_output, reasoning_used_cap]
+    reasons: [degenerate_output, answer_used_cap]
     source: Seen
   parallel_flag_ignored:
     what: "`parallel_tool_calls: false` can have no effect."

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from random import Random
 
 import pytest
@@ -165,3 +166,40 @@ async def test_each_run_draws_fresh_values(run):
 async def test_who_served_is_held_to_the_pin(run, served, reason):
     [result] = await run(SAY_HI, Scripted(says("hi", provider=served)), provider="deepinfra/fp8")
     assert result.reason is reason
+
+
+@pytest.mark.parametrize(
+    ("content", "reasoning", "usage", "reason"),
+    [
+        ("Well, so", "", Usage(20, 2048), Reason.ANSWER_USED_CAP),
+        ("", "", Usage(20, 2048, 2068, reasoning=0), Reason.ANSWER_USED_CAP),
+        ("Well, let me tell you a story", "hm", Usage(20, 2048, reasoning=2), Reason.ANSWER_USED_CAP),
+        ("h", "Let me think about it", Usage(20, 2048), Reason.REASONING_USED_CAP),
+        ("", "", Usage(20, 2048, reasoning=2048), Reason.REASONING_USED_CAP),
+    ],
+)
+async def test_a_cut_is_put_down_to_reasoning_only_if_that_took_the_room(
+    run, content, reasoning, usage, reason
+):
+    cut = says(content, reasoning=reasoning, usage=usage, finish_reason="length")
+    [result] = await run(SAY_HI, Scripted(cut))
+    assert (result.reason, result.verdict) == (reason, Verdict.INCONCLUSIVE)
+    assert result.observations[Signal.REASONING_CAP] is False
+
+
+@pytest.mark.parametrize("adds_up", [True, False])
+@pytest.mark.parametrize("count", ["prompt", "completion", "total", "reasoning"])
+async def test_an_impossible_count_is_a_finding_about_the_count_alone(run, count, adds_up):
+    reply = says("hi", usage=replace(Usage(20, 5), **{count: 5_000_000}))
+    [result] = await run(SAY_HI, Scripted(reply), promises={"usage_adds_up": adds_up})
+    assert (result.reason, result.findings[0].got) == (Reason.USAGE_INCONSISTENT, "5,000,000")
+    assert (result.observations[Signal.TEXT_OUTPUT], result.observations[Signal.REPLY_INTEGRITY]) == (
+        True,
+        False,
+    )
+
+
+async def test_an_impossible_prompt_count_is_not_learned(run):
+    probe = {"prompt": "Say hi.", "expect": {"prompt_tokens": {"count": 20}}}
+    [result] = await run(probe, Scripted(says("hi", usage=Usage(5_000_000, 5))))
+    assert (result.reason, result.counts, result.token_difference) == (Reason.USAGE_INCONSISTENT, (), None)

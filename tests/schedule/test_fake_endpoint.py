@@ -53,6 +53,7 @@ def test_every_shipped_probe_passes_on_right_replies(profile):
         (SAY_HI, Reason.REASONING_IN_CONTENT),
         (SAY_HI, Reason.ANSWER_IN_REASONING),
         (SAY_HI, Reason.REASONING_USED_CAP),
+        (SAY_HI, Reason.ANSWER_USED_CAP),
         (JSON, Reason.WRONG_ANSWER),
         (JSON, Reason.FORMAT_IGNORED),
         (INVALID, Reason.NOT_REJECTED),
