@@ -1,5 +1,6 @@
 """A hard daily cap, paced so that it lasts the day. Time is passed in."""
 
+from collections import deque
 from dataclasses import dataclass
 
 from kvv_probe.catalog.format import DEFAULT_MAX_TOKENS
@@ -14,6 +15,10 @@ BURST = 0.15
 # Of the rest of the day's share, kept so that confirmation cannot starve routine probes.
 KEPT_FROM_EXTRAS = 0.4
 PROMPT_MARGIN = 1.25
+# A costly reply is taken for an accident, unless another comes within this many.
+HABIT_WITHIN = 20
+LONGEST_STALL = 900  # Seconds for which such an accident may hold up routine probes.
+SMALL_SETBACK = 3600  # A clock that is this little before the budget's day is waited for.
 
 
 @dataclass(slots=True)
@@ -28,18 +33,21 @@ class Spend:
 class DailyBudget:
     def __init__(self, cap: Budget, prices: Prices | None, spend: Spend) -> None:
         self.cap, self.prices, self.spend = cap, prices, spend
+        self._overruns = deque([0.0, 0.0], maxlen=HABIT_WITHIN)  # Shares charged beyond those reserved.
+        self._charges_since_relief = HABIT_WITHIN
 
     def used(self, now: float) -> float:
         """The share of today's cap that is spent or reserved."""
         return self._share(self.spend.tokens, self.spend.cost) if self.spend.day >= now // DAY else 0
 
-    def share_of(self, tokens: tuple[float, float]) -> float:
+    def share_of(self, tokens: tuple[float, float], prices: Prices | None = None) -> float:
         """The share of the cap that so many prompt and completion tokens take."""
-        return self._share(sum(tokens), self._cost(tokens))
+        return self._share(sum(tokens), self._cost(tokens, prices))
 
     def is_spent(self, now: float) -> bool:
         """Whether an ordinary request no longer fits."""
-        return self.used(now) + self.share_of((TEMPLATE_TOKENS, DEFAULT_MAX_TOKENS)) > 1
+        overrun = self._usual_overrun() if (used := self.used(now)) else 0
+        return used + overrun + self.share_of((TEMPLATE_TOKENS, DEFAULT_MAX_TOKENS)) > 1
 
     def allows_routine(self, now: float) -> bool:
         self.advance(now)
@@ -51,7 +59,8 @@ class DailyBudget:
     def reserve(self, tokens: tuple[float, float], now: float, prices: Prices | None = None) -> bool:
         """Reserves prompt and completion tokens if they fit. Endpoints under one cap may differ in price."""
         self.advance(now)
-        if self._share(self.spend.tokens + sum(tokens), self.spend.cost + self._cost(tokens, prices)) > 1:
+        share = self._share(self.spend.tokens + sum(tokens), self.spend.cost + self._cost(tokens, prices))
+        if share + self._usual_overrun() > 1:
             return False
         self._add(tokens, prices, +1)
         return True
@@ -61,10 +70,23 @@ class DailyBudget:
     ) -> None:
         self._add(reserved, prices, -1)
         self._add(used, prices, +1)
+        self._overruns.append(max(0, self.share_of(used, prices) - self.share_of(reserved, prices)))
 
     def use_allowance(self, tokens: tuple[float, float], prices: Prices | None = None) -> None:
         """Charges routine work, which is paced over the day. Confirmation draws on the reserve instead."""
-        self.spend.allowance -= self._share(sum(tokens), self._cost(tokens, prices))
+        spend = self.spend
+        debt = min(spend.allowance, 0)
+        spend.allowance -= self.share_of(tokens, prices)
+        floor = debt - self._refill(LONGEST_STALL, spend.refilled_at)
+        self._charges_since_relief += 1
+        # The day's spending still holds all of it, so the rest of the day pays, a little at each probe.
+        # Were every debt eased, a host that is always costly would spend the cap by morning.
+        if spend.allowance < floor and self._charges_since_relief > HABIT_WITHIN:
+            spend.allowance, self._charges_since_relief = floor, 0
+
+    def _usual_overrun(self) -> float:
+        """A host that keeps billing past the token cap needs room for that too."""
+        return sorted(self._overruns)[-2]
 
     def _add(self, tokens: tuple[float, float], prices: Prices | None, sign: int) -> None:
         # A reservation made before midnight may be settled after it.
@@ -72,15 +94,22 @@ class DailyBudget:
         self.spend.cost = max(0, self.spend.cost + sign * self._cost(tokens, prices))
 
     def advance(self, now: float) -> None:
-        spend = self.spend
-        if (
-            now // DAY != spend.day and not 0 < spend.day - now // DAY <= 1
-        ):  # Setting the clock back does not reset the budget.
-            spend.day, spend.tokens, spend.cost = int(now // DAY), 0, 0
-        unspoken_for = max(0, 1 - self.used(now) - max(spend.allowance, 0))
-        elapsed = max(0, now - spend.refilled_at)
-        refill = ROUTINE_PACE * unspoken_for * elapsed / (DAY - now % DAY + elapsed)
+        spend, today = self.spend, int(now // DAY)
+        if today > spend.day:
+            spend.day, spend.tokens, spend.cost = today, 0, 0
+            spend.allowance = max(spend.allowance, 0)  # A debt belongs to the cap that it was run up under.
+            self._overruns = deque([0.0, 0.0], maxlen=HABIT_WITHIN)
+        elif now < spend.day * DAY - SMALL_SETBACK:
+            spend.day = today  # Setting the clock back neither resets the budget nor puts off its next day.
+        refill = self._refill(max(0, now - spend.refilled_at), now)
         spend.allowance, spend.refilled_at = min(spend.allowance + refill, BURST), now
+
+    def _refill(self, seconds: float, now: float) -> float:
+        unspoken_for = max(0, 1 - self.used(now) - max(self.spend.allowance, 0))
+        return ROUTINE_PACE * unspoken_for * seconds / (self._seconds_left(now) + seconds)
+
+    def _seconds_left(self, now: float) -> float:
+        return (max(self.spend.day, now // DAY) + 1) * DAY - now
 
     def _cost(self, tokens: tuple[float, float], prices: Prices | None = None) -> float:
         prices = prices or self.prices
@@ -92,4 +121,4 @@ class DailyBudget:
 
 
 def worst_case(request: Request) -> tuple[float, float]:
-    return estimate_prompt_tokens(request) * PROMPT_MARGIN, (request.cap or 0) * max(request.choices or 1, 1)
+    return estimate_prompt_tokens(request) * PROMPT_MARGIN, request.whole_cap

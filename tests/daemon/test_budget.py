@@ -1,6 +1,8 @@
 from collections import Counter
 from statistics import median
 
+import pytest
+
 from kvv_probe.config.endpoint import Budget, Prices
 from kvv_probe.schedule.budget import DailyBudget, Spend, worst_case
 from kvv_probe.schedule.fake_endpoint import fake_result
@@ -56,3 +58,51 @@ def test_a_small_budget_lasts_the_day_and_keeps_a_reserve():
     assert by_hour.total() < 20 * 60 - 500
     assert virtual.tokens - before < 280_000
     assert virtual.first_regression(failing(Signal.TOOL_CALL_ACCURACY, Reason.SCHEMA_VIOLATION), HOUR)
+
+
+def routine_day(budget, cost_of, start=10 * DAY, minutes=1440):
+    """The minutes in which a routine probe went out. Each reserves 500 tokens, and costs `cost_of(n)`."""
+    sent = []
+    for minute in range(minutes):
+        now = start + 60 * minute
+        if budget.allows_routine(now) and budget.reserve((100, 400), now):
+            tokens = (0, cost_of(len(sent)))
+            budget.settle((100, 400), tokens)
+            budget.use_allowance(tokens)
+            sent.append(minute)
+    return sent
+
+
+def test_a_host_that_keeps_billing_past_the_token_cap_stays_under_the_daily_one():
+    budget = DailyBudget(Budget(tokens_per_day=200_000), None, Spend())
+    while budget.reserve((100, 400), 0):
+        budget.settle((100, 400), (0, 30_000))
+    assert (budget.spend.tokens, budget.is_spent(0)) == (180_000, True)
+    assert not budget.is_spent(DAY)
+    assert budget.reserve((100, 400), DAY)
+
+
+def test_one_costly_reply_holds_up_routine_probes_for_a_quarter_of_an_hour():
+    budget = DailyBudget(Budget(tokens_per_day=200_000), None, Spend())
+    sent = routine_day(budget, lambda n: 90_000 if n == 5 else 50)
+    assert sent[6] - sent[5] in (15, 16)
+    assert budget.spend.tokens == 90_000 + 50 * (len(sent) - 1)
+
+
+def test_a_host_that_is_always_costly_is_still_spread_over_the_day():
+    sent = routine_day(DailyBudget(Budget(), None, Spend()), lambda n: 30_000)
+    assert sent[-1] > 21 * 60
+
+
+def test_a_debt_does_not_outlive_its_day():
+    spend = Spend(day=10, tokens=5_000_000, allowance=-4.85, refilled_at=10 * DAY)
+    sent = routine_day(DailyBudget(Budget(), None, spend), lambda n: 500, start=13 * DAY, minutes=22)
+    assert len(sent) == 22
+
+
+@pytest.mark.parametrize("days", [1, 3])
+def test_a_clock_set_back_by_days_keeps_the_spending_until_its_next_midnight(days):
+    budget, noon = DailyBudget(Budget(tokens_per_day=100), None, Spend()), 10.5 * DAY
+    assert budget.reserve((100, 0), noon)
+    assert not budget.reserve((1, 0), noon - days * DAY)
+    assert budget.reserve((100, 0), noon - days * DAY + 12 * HOUR)
