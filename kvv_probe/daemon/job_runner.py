@@ -12,6 +12,7 @@ from apscheduler.jobstores.base import JobLookupError
 from apscheduler.schedulers.asyncio import AsyncIOScheduler
 
 CLOCK_JUMP_SECONDS = 2
+OVERDUE_SECONDS = 1
 ON_TIME_SECONDS = 0.0005  # The wall clock and the monotonic one never agree exactly.
 
 Step = Callable[[], Awaitable[float]]  # Gives the seconds until the next.
@@ -37,6 +38,10 @@ class JobRunner:
             log.warning("the clock jumped; setting the timers again", seconds=round(jump))
             for job in self.jobs:
                 job.set_timer()
+        # A clock that jumps and returns between two looks leaves a timer days away, and no jump to see.
+        overdue = time.monotonic() - OVERDUE_SECONDS
+        for job in self.jobs:
+            job.start_if_due_by(overdue)
 
 
 class ScheduledJob:
@@ -61,6 +66,12 @@ class ScheduledJob:
         if self._due_at is not None:
             at = datetime.fromtimestamp(self._due_at + _clock_offset(), UTC)
             self._timer = self._runner.scheduler.add_job(self._go_off, "date", run_date=at)
+
+    def start_if_due_by(self, moment: float) -> None:
+        if self._due_at is not None and self._due_at <= moment:
+            self._due_at = None
+            self.set_timer()
+            self._task = asyncio.create_task(self._run())
 
     async def stop(self, patience: float = 0) -> None:
         self._runner.jobs.discard(self)
