@@ -11,6 +11,7 @@ from kvv_probe.catalog.engine import Difference, Engine
 from kvv_probe.catalog.format import Profile
 from kvv_probe.catalog.pack import read_pack
 from kvv_probe.catalog.probe import Probe, matches
+from kvv_probe.catalog.size import checked_size
 from kvv_probe.config.files import Document, Location, read_yaml, suggest
 from kvv_probe.config.settings import Settings
 from kvv_probe.errors import InputError
@@ -78,6 +79,8 @@ class Catalog:
         for document in by_kind["suite"]:
             probes = read_pack(document, profile_values=values, promises=catalog.promises, vet=vet)
             catalog.add(probes, document.path)
+        for document in by_kind["profile"] if vet else ():
+            catalog._check_sizes(document)
         for document in by_kind["engine"] if vet else ():
             for location, problem in catalog._unknown_names(document.parse(Engine)):
                 raise document.error(location, problem)
@@ -87,6 +90,15 @@ class Catalog:
         for probe in probes:
             if self.probes.setdefault(probe.id, probe) is not probe:
                 raise InputError(f"{origin}: probe {probe.id} is defined twice; give each its own id")
+
+    def _check_sizes(self, document: Document) -> None:
+        """A profile's values fill the probes of every pack, the shipped ones too."""
+        values = self.profiles[document.parse(Profile).profile].values
+        for probe in (probe for probe in self.probes.values() if probe.open_names & values.keys()):
+            try:
+                checked_size(probe, values)
+            except ValueError as error:
+                raise document.error(["values"], f"values: in probe {probe.id}: {error}") from None
 
     def _unknown_names(self, engine: Engine) -> Iterator[tuple[Location, str]]:
         for section, facts in (("differences", engine.differences), ("defects", engine.defects)):

@@ -61,6 +61,23 @@ def kind_of(name: str) -> str:
     return name.rstrip("0123456789")
 
 
+def image_side(argument: str) -> int:
+    return min(int(argument or IMAGE_SIDE), 4096)
+
+
+def tool_count(argument: str) -> int:
+    return min(int(argument or 10), MAX_TOOLS)
+
+
+def filler_tokens(argument: str, values: Mapping[str, Any]) -> int:
+    tokens: float = min(int(argument.rstrip("%") or 100), MAX_FILLER_TOKENS)
+    if argument.endswith("%"):
+        if not isinstance(context_size := values.get("context_size", 0), int | float):
+            raise ValueError("context_size must be a number")
+        tokens *= context_size / 100
+    return int(max(0, min(tokens, MAX_FILLER_TOKENS)))
+
+
 class Draw:
     """One run's values. A name keeps its value within the run, and `code1` differs from `code2`."""
 
@@ -96,14 +113,11 @@ class Draw:
         if stem in self._values:
             return self.fill(self._values[stem])
         if kind == "image":
-            side = min(int(argument or IMAGE_SIDE), 4096)
-            return square(self._value(stem.replace("image", "colour")), side)
+            return square(self._value(stem.replace("image", "colour")), image_side(argument))
         if kind == "tools":
-            count = min(int(argument or 10), MAX_TOOLS)
-            return [{"name": f"action_{number}"} for number in range(1, count + 1)]
+            return [{"name": f"action_{number}"} for number in range(1, tool_count(argument) + 1)]
         if kind == "filler":
-            scale = self._values.get("context_size", 0) / 100 if argument.endswith("%") else 1
-            return self._filler(min(int(int(argument.rstrip("%") or 100) * scale), MAX_FILLER_TOKENS))
+            return self._filler(filler_tokens(argument, self._values))
         fresh = (GENERATORS[kind](self._rng) for _ in range(100))
         taken = list(self._drawn.values())
         return next((value for value in fresh if value not in taken), None) or GENERATORS[kind](self._rng)

@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from random import Random
 from typing import Any
@@ -11,6 +12,7 @@ from pydantic import ValidationError
 from kvv_probe.catalog.draw import DRAWN_KINDS, kind_of
 from kvv_probe.catalog.format import Header, Pack, ProbeEntry, Step
 from kvv_probe.catalog.probe import Probe
+from kvv_probe.catalog.size import MAX_PACK_CHARACTERS, MAX_PACK_PROBES, checked_size
 from kvv_probe.checks import schema
 from kvv_probe.config.files import Document, problems, suggest
 from kvv_probe.vocabulary import Json, Signal
@@ -23,23 +25,45 @@ def read_pack(
 ) -> Iterator[Probe]:
     """`vet` checks every JSON Schema too, which is slow, and which the tests do for the shipped packs."""
     pack = document.parse(Pack)
+    for position, probe, signal in _measured(document, pack, profile_values):
+        with _blamed_on(document, pack, position):
+            steps = _trial_draw(probe, profile_values)
+            _check(probe, steps, promises, vet)
+        turns_thinking_off = any(step.thinking is Thinking.OFF for step in steps)
+        yield replace(
+            probe,
+            signal=signal or _signal_of(steps),
+            needs=probe.needs | ({"thinking_off"} if turns_thinking_off else set()),
+        )
+
+
+def _measured(document: Document, pack: Pack, profile_values: Json) -> list[tuple[int, Probe, Signal | None]]:
+    """Every probe with its position. All are measured before any is drawn, so that a refusal is quick."""
+    found: list[tuple[int, Probe, Signal | None]] = []
+    characters = 0
     for position, written in enumerate(pack.probes):
-        name = f"probe {written.get('id', position + 1)}"
-        try:
+        with _blamed_on(document, pack, position):
             for probe, signal in _expand(pack.suite, merge(pack.defaults, written)):
-                steps = _trial_draw(probe, profile_values)
-                _check(probe, steps, promises, vet)
-                turns_thinking_off = any(step.thinking is Thinking.OFF for step in steps)
-                yield replace(
-                    probe,
-                    signal=signal or _signal_of(steps),
-                    needs=probe.needs | ({"thinking_off"} if turns_thinking_off else set()),
-                )
-        except ValidationError as error:
-            location, problem = problems(error)[0]
-            raise document.error(["probes", position, *location], f"{name}: {problem}") from None
-        except ValueError as error:
-            raise document.error(["probes", position], f"{name}: {error}") from None
+                found.append((position, probe, signal))
+                characters += checked_size(probe, profile_values)
+                if characters > MAX_PACK_CHARACTERS or len(found) > MAX_PACK_PROBES:
+                    raise ValueError(
+                        f"here the pack expands past the limit of {MAX_PACK_CHARACTERS:,} characters "
+                        f"or {MAX_PACK_PROBES:,} probes; use fewer or smaller ones"
+                    )
+    return found
+
+
+@contextmanager
+def _blamed_on(document: Document, pack: Pack, position: int) -> Iterator[None]:
+    name = f"probe {pack.probes[position].get('id', position + 1)}"
+    try:
+        yield
+    except ValidationError as error:
+        location, problem = problems(error)[0]
+        raise document.error(["probes", position, *location], f"{name}: {problem}") from None
+    except ValueError as error:
+        raise document.error(["probes", position], f"{name}: {error}") from None
 
 
 def _expand(suite: str, entry: Json) -> Iterator[tuple[Probe, Signal | None]]:

@@ -18,6 +18,7 @@ from kvv_probe.errors import InputError
 MAX_FILE_BYTES = 8 * 1024 * 1024
 MAX_YAML_NODES = 500_000
 MAX_YAML_DEPTH = 100
+MAX_YAML_CHARACTERS = 16_000_000
 LFS_POINTER = "version https://git-lfs"
 _YAML_SLIPS = {
     r"^ *\t": "indent with spaces, not tabs",
@@ -145,7 +146,7 @@ class Document:
 def read_yaml(path: Path) -> Document:
     text = read_text(path)
     with _yaml_errors(path, text):
-        _refuse_oversized(text)
+        _refuse_oversized(path, text)
         loader = _Loader(text)
         root = loader.get_single_node()
         data = loader.construct_document(root) if root else None
@@ -176,22 +177,50 @@ def _slip_in(line: str) -> str | None:
     return next((advice for pattern, advice in _YAML_SLIPS.items() if re.search(pattern, line)), None)
 
 
-def _refuse_oversized(text: str) -> None:
-    """Counts nodes as aliases would expand them, before anything recurses over them."""
-    nodes = 0
-    sizes: dict[str | None, int] = {}
-    open_collections: list[tuple[str | None, int]] = []
+@dataclass
+class _Size:
+    nodes: int = 1
+    characters: int = 0
+    depth: int = 0
+
+
+def _refuse_oversized(path: Path, text: str) -> None:
+    """Measures the document as aliases would expand it, before anything recurses over it."""
+    whole = _Size(nodes=0)
+    anchored: dict[str | None, _Size] = {}
+    open_collections: list[tuple[str | None, _Size]] = []  # Each with the counts before it, and its depth.
     for event in yaml.parse(text, _Loader):
+        size = _Size(nodes=0)
         if isinstance(event, yaml.CollectionStartEvent):
-            open_collections.append((event.anchor, nodes))
-            sizes[event.anchor] = MAX_YAML_NODES  # An alias inside its own anchor would expand for ever.
+            open_collections.append((event.anchor, _Size(whole.nodes, whole.characters)))
+            anchored[event.anchor] = _Size(MAX_YAML_NODES)  # An alias inside it would expand for ever.
+            size = _Size()
         elif isinstance(event, yaml.CollectionEndEvent):
-            anchor, before = open_collections.pop()
-            sizes[anchor] = nodes - before
-        nodes += sizes.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
-        if nodes > MAX_YAML_NODES or len(open_collections) > MAX_YAML_DEPTH:
-            problem = f"over the limit of {MAX_YAML_NODES:,} values or {MAX_YAML_DEPTH} levels"
-            raise yaml.MarkedYAMLError(None, None, problem, event.start_mark)  # type: ignore[arg-type]
+            anchor, start = open_collections.pop()
+            size.depth = start.depth + 1
+            anchored[anchor] = _Size(
+                whole.nodes - start.nodes, whole.characters - start.characters, size.depth
+            )
+        elif isinstance(event, yaml.ScalarEvent):
+            size = anchored[event.anchor] = _Size(characters=len(event.value))
+        elif isinstance(event, yaml.AliasEvent):
+            size = anchored.get(event.anchor, size)
+        whole.nodes += size.nodes
+        whole.characters += size.characters
+        whole.depth = len(open_collections) + size.depth
+        for _, holder in open_collections[-1:]:
+            holder.depth = max(holder.depth, size.depth)
+        if limit := _limit_passed(whole):
+            line = event.start_mark.line + 1 if event.start_mark else 1
+            raise InputError(f"{path}:{line}: over the limit of {limit}, counting each alias in full")
+
+
+def _limit_passed(size: _Size) -> str | None:
+    if size.nodes > MAX_YAML_NODES:
+        return f"{MAX_YAML_NODES:,} values"
+    if size.characters > MAX_YAML_CHARACTERS:
+        return f"{MAX_YAML_CHARACTERS:,} characters"
+    return f"{MAX_YAML_DEPTH} levels" if size.depth > MAX_YAML_DEPTH else None
 
 
 def problems(error: ValidationError) -> list[tuple[Location, str]]:
