@@ -3,20 +3,23 @@
 route:
   receiver: nobody
   # One PagerDuty alert for each group. With no pod or instance here, replicas share a page.
-  group_by: [alertname, target]
+  group_by: [alertname, target, escalated]
   group_wait: 10s
   group_interval: 1m
   repeat_interval: 24h
   routes:
     - matchers: ['alertname =~ "KvvProbe.*"', 'severity =~ "critical|error"']
       receiver: pagerduty
+      routes:
+        - matchers: ['outage != ""']  # Endpoints that fail together.
+          group_by: [alertname, outage]
 
 receivers:
   - name: nobody  # Warnings and notices. Add your chat here.
   - name: pagerduty
     pagerduty_configs:
       - routing_key_file: /etc/alertmanager/secrets/pagerduty/routing-key
-        description: '{{ (index .Alerts 0).Annotations.summary }}'
+        description: '{{ (index .Alerts 0).Annotations.summary }}{{ if .GroupLabels.outage }}. Failing together:{{ range .Alerts }} {{ .Labels.target }}{{ end }}{{ end }}'
         severity: '{{ or .CommonLabels.severity "critical" }}'
         source: '{{ or .CommonLabels.target "kvv-probe" }}'
         class: '{{ .CommonLabels.alertname }}'

@@ -43,11 +43,25 @@ tests:
         exp_alerts:
           - exp_labels: {target: a, severity: error}
             exp_annotations:
-              summary: a does not answer
+              summary: a does not answer, or cannot be judged
               runbook: docs/runbook.md#kvvprobeunavailable
       - {alertname: KvvProbeUnavailable, eval_time: 2m, exp_alerts: []}  # Quiet.
       - {alertname: KvvProbeUnavailable, eval_time: 9m, exp_alerts: []}  # Absent.
       - {alertname: KvvProbeRegression, eval_time: 1m, exp_alerts: []}  # An outage is no regression.
+
+  - name: KvvProbeUnavailable, together with others
+    interval: 1m
+    input_series:
+      - {series: 'kvv_probe_incidents_open{target="b", kind="unavailable", pod="0"}', values: 1 1}
+      - {series: 'kvv_probe_shared_outage_info{target="b", kind="unavailable", outage="a", pod="0"}', values: 1 1}
+    alert_rule_test:
+      - alertname: KvvProbeUnavailable
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {target: b, outage: a, severity: error}
+            exp_annotations:
+              summary: b does not answer, or cannot be judged
+              runbook: docs/runbook.md#kvvprobeunavailable
 
   - name: KvvProbeAccount
     interval: 1m
@@ -76,7 +90,7 @@ tests:
         exp_alerts:
           - exp_labels: {target: a, severity: warning}
             exp_annotations:
-              summary: a has moved in speed, reasoning length, fingerprint or a benchmark
+              summary: a has changed in a way that needs no page; `kvv-probe status` says how
               runbook: docs/runbook.md#kvvprobeshift
       - {alertname: KvvProbeShift, eval_time: 2m, exp_alerts: []}  # Quiet.
       - {alertname: KvvProbeShift, eval_time: 9m, exp_alerts: []}  # Absent.

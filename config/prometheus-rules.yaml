@@ -3,6 +3,7 @@
 # kvv-probe has already weighed the evidence when an incident opens, so those alerts need no `for`.
 # `last_over_time` carries them through a restart or a missed scrape, and lets go 5 minutes after a pod dies.
 # Their labels leave out the pod, the signal and the cause: a label that changes would be a second page.
+# Endpoints that fail together have the same `outage` label, by which alertmanager.yaml gives them one page.
 groups:
   - name: kvv-probe-endpoints
     rules:
@@ -21,15 +22,21 @@ groups:
           runbook: docs/runbook.md#kvvproberegression
 
       - alert: KvvProbeUnavailable
-        expr: max by (namespace, target) (last_over_time(kvv_probe_incidents_open{kind="unavailable"}[5m])) > 0
+        expr: |
+          max by (namespace, target, outage) (last_over_time(kvv_probe_shared_outage_info{kind="unavailable"}[5m])) > 0
+          or on (namespace, target)
+          max by (namespace, target) (last_over_time(kvv_probe_incidents_open{kind="unavailable"}[5m])) > 0
         labels:
           severity: error
         annotations:
-          summary: "{{ $labels.target }} does not answer"
+          summary: "{{ $labels.target }} does not answer, or cannot be judged"
           runbook: docs/runbook.md#kvvprobeunavailable
 
       - alert: KvvProbeAccount
-        expr: max by (namespace, target) (last_over_time(kvv_probe_incidents_open{kind="account"}[5m])) > 0
+        expr: |
+          max by (namespace, target, outage) (last_over_time(kvv_probe_shared_outage_info{kind="account"}[5m])) > 0
+          or on (namespace, target)
+          max by (namespace, target) (last_over_time(kvv_probe_incidents_open{kind="account"}[5m])) > 0
         labels:
           severity: error
         annotations:
@@ -41,7 +48,7 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: "{{ $labels.target }} has moved in speed, reasoning length, fingerprint or a benchmark"
+          summary: "{{ $labels.target }} has changed in a way that needs no page; `kvv-probe status` says how"
           runbook: docs/runbook.md#kvvprobeshift
 
       - alert: KvvProbeNonconforming

@@ -198,6 +198,7 @@ class CauseName(StrEnum):
     RATE_LIMIT = auto()
     MODEL_GONE = auto()
     OUTAGE = auto()
+    NO_VERDICT = auto()
     ROUTING = auto()
     TOOL_PARSER = auto()
     REASONING_PARSER = auto()

@@ -17,6 +17,7 @@ class CauseInputs:
     kind: Kind
     signals: set[Signal]
     reasons: Counter[Reason]
+    is_blind: bool = False
     streamed_only: bool = False
     calls_damaged: bool = False
     counts_moved: bool = False
@@ -39,6 +40,7 @@ def inputs_of(incident: Incident) -> CauseInputs:
         kind=incident.kind,
         signals={symptom.signal for symptom in symptoms},
         reasons=incident.reason_counts,
+        is_blind=symptoms[0].scope is Scope.BLIND,
         streamed_only=symptoms[0].only is Scope.STREAMED,
         counts_moved=bool(shifted),
         counts_mixed=bool(shifted) and all(map(_is_partial, shifted)),

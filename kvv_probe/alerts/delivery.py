@@ -19,7 +19,7 @@ _TRY_AGAIN = (407, 408, 425, 429)  # A 407 comes from the proxy, not from the re
 DELIVERIES = Family(
     "kvv_probe_deliveries_total",
     "counter",
-    "Attempts to notify: delivered, failed (and tried again), or refused for good.",
+    "Attempts to notify: delivered, failed (and tried again), or refused (and tried again slowly).",
     ("receiver", "outcome"),
 )
 PENDING = Family(

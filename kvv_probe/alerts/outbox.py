@@ -2,7 +2,8 @@
 
 import asyncio
 import sqlite3
-from functools import partial
+import time
+from collections.abc import Sequence
 
 import structlog
 
@@ -10,13 +11,15 @@ from kvv_probe.alerts import heartbeat, receivers
 from kvv_probe.alerts.cause import Cause, probable_cause
 from kvv_probe.alerts.delivery_queue import DeliveryQueue
 from kvv_probe.alerts.outbox_store import OutboxStore
-from kvv_probe.alerts.page import write_page
+from kvv_probe.alerts.page import headline
+from kvv_probe.alerts.pager import Pager
 from kvv_probe.config.settings import Settings
+from kvv_probe.drift.tracker import DriftTracker
 from kvv_probe.errors import InputError
 from kvv_probe.incidents.event import Change, IncidentEvent
 from kvv_probe.incidents.incident import Incident, Kind
 from kvv_probe.incidents.notification import PendingNotification
-from kvv_probe.store import outbox
+from kvv_probe.store import outbox, state
 from kvv_probe.store.format import NotificationRecord
 from kvv_probe.store.store import Store
 from kvv_probe.telemetry.meter import Meter
@@ -29,24 +32,25 @@ log = structlog.get_logger()
 
 
 class Outbox:
-    _settings: Settings
+    _pager: Pager
 
     def __init__(self, store: Store, meter: Meter, instance: str) -> None:
         self._store, self._meter, self._stored = store, meter, OutboxStore(store)
         self._log = log.bind(instance=instance)
         self._queues: dict[str, DeliveryQueue] = {}
-        self._causes: dict[str, Cause] = {}  # Of the open incidents.
         self._left_over: dict[str, list[PendingNotification]] = {}
         self._pulse = asyncio.Event()
         self._heartbeat: asyncio.Task[None] | None = None
 
     async def start(self, settings: Settings) -> None:
         """Resumes the deliveries that an earlier run left pending."""
+        self._pager = Pager(settings, self._stored.put_cause, self._stored.put_outage)
         try:
+            self._pager.resume(await self._store.run(state.outages))
             for receiver, body in await self._store.run(outbox.waiting):
                 self._left_over.setdefault(receiver, []).append(NotificationRecord.load(body))
             for incident_id, name, text in await self._store.run(outbox.open_causes):
-                self._causes[incident_id] = Cause(CauseName(name), text)
+                self._pager.causes[incident_id] = Cause(CauseName(name), text)
         except (sqlite3.Error, ValueError):
             raise InputError(
                 f"{settings.state_dir}: the stored notifications are damaged; restore or move the folder"
@@ -56,12 +60,12 @@ class Outbox:
         for receiver, waiting in self._left_over.items():
             self._log.warning("the receiver was removed; its notifications are dropped", receiver=receiver)
             for pending in waiting:
-                self._stored.put(receiver, pending.trigger.id, None)
+                self._stored.put(receiver, pending.id, None)
         self._left_over.clear()
 
     async def configure(self, settings: Settings) -> None:
         """Adopts a reloaded config."""
-        self._settings = settings
+        self._pager.settings = settings
         wanted = {receiver.name: receiver for receiver in receivers.configured(settings.alerting)}
         for name, receiver in wanted.items():
             if name in self._queues:
@@ -83,28 +87,32 @@ class Outbox:
                 heartbeat.beat(self._session, self._meter, switch, every, self._pulse)
             )
 
-    def enqueue(self, event: IncidentEvent, *, everywhere: bool = False) -> None:
+    def enqueue(self, event: IncidentEvent, fleet: Sequence[DriftTracker] = ()) -> None:
         """Adds the notifications to the store's next flush, which also holds the incident."""
-        change, incident, around = event
-        if incident.id not in self._causes:
-            name, text = self._causes[incident.id] = probable_cause(incident, around, everywhere=everywhere)
-            self._store.later(
-                object(), partial(outbox.save_cause, incident_id=incident.id, name=name, text=text)
-            )
-        page = write_page(incident, self._causes[incident.id], self._settings)
-        if incident.closed_at:
-            del self._causes[incident.id]
+        change, incident, _ = event
+        page, is_new = self._pager.notice(event, fleet)
         (self._log.info if change is Change.UPDATED else self._log.warning)(
             f"incident {change}",
-            summary=page.summary,
-            target=page.target,
-            incident=page.id,
+            summary=page.summary if page.id == incident.id else headline(incident),
+            target=incident.target,
+            incident=incident.id,
             kind=page.kind,
             severity=page.severity,
             cause=page.cause,
         )
         for queue in self._queues.values():
-            (queue.open if change is Change.OPENED else queue.update)(page)
+            (queue.backlog.open if is_new else queue.backlog.update)(page)
+
+    def confirm(self, incidents: Sequence[Incident]) -> None:
+        """Lets go the pages that waited, after a silence, for another sign of their fault."""
+        for page_id in self._pager.seen_again(incidents):
+            for queue in self._queues.values():
+                queue.backlog.confirm(page_id)
+
+    def resolve_forgotten(self, target: str) -> None:
+        """For an endpoint that has no past here: an earlier run may have left alerts open for it."""
+        for queue in self._queues.values():
+            queue.backlog.resolve_forgotten(target, time.time())
 
     def release(self) -> None:
         """Starts delivering what was enqueued. Called once that flush is over, whether or not it worked."""
@@ -119,7 +127,12 @@ class Outbox:
         """The name of an open regression's probable cause, from a closed list."""
         if incident.kind is not Kind.REGRESSION:
             return None
-        return (self._causes.get(incident.id) or probable_cause(incident)).name
+        return (self._pager.causes.get(incident.id) or probable_cause(incident)).name
+
+    def outage_of(self, incident: Incident) -> tuple[Kind, str] | None:
+        """The kind and the first endpoint of the outage whose page the incident shares."""
+        outage = self._pager.outage_of(incident)
+        return (incident.kind, outage.page.target) if outage and len(outage.targets) > 1 else None
 
     async def stop(self) -> None:
         """Gives deliveries under way a moment to finish."""

@@ -8,9 +8,11 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
+from kvv_probe.alerts.cause import Cause
 from kvv_probe.incidents.notification import PendingNotification
-from kvv_probe.store import outbox, silences
-from kvv_probe.store.format import NotificationRecord
+from kvv_probe.incidents.outage import Outage
+from kvv_probe.store import outbox, silences, state
+from kvv_probe.store.format import NotificationRecord, OutageRecord
 from kvv_probe.store.store import Store
 
 PATIENCE_SECONDS = 5
@@ -26,6 +28,16 @@ class OutboxStore:
         body = NotificationRecord.dump(pending) if pending else None
         write = partial(outbox.put, receiver=receiver, incident_id=incident_id, body=body)
         self._store.later((receiver, incident_id, "outbox"), write)
+
+    def put_cause(self, incident_id: str, cause: Cause) -> None:
+        write = partial(outbox.save_cause, incident_id=incident_id, name=cause.name, text=cause.text)
+        self._store.later(object(), write)
+
+    def put_outage(self, outage_id: str, outage: Outage | None) -> None:
+        value = OutageRecord.dump(outage) if outage else None
+        self._store.later(
+            (outage_id, "of", "outage"), partial(state.put_outage, outage_id=outage_id, value=value)
+        )
 
     async def commit(self) -> None:
         await self._briefly(self._store.flush())

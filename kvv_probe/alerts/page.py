@@ -1,13 +1,16 @@
 """What a page says, whoever receives it."""
 
+from dataclasses import replace
+
 from kvv_probe.alerts.cause import Cause
 from kvv_probe.alerts.text import clock, date_and_time, one_line, percent
 from kvv_probe.config.settings import Settings
 from kvv_probe.detect.detector import Scope
 from kvv_probe.detect.tally import Tally
-from kvv_probe.incidents.incident import Ending, Incident, Kind, Symptom
+from kvv_probe.incidents.incident import Ending, Escalation, Incident, Kind, Symptom
 from kvv_probe.incidents.notification import Page
-from kvv_probe.vocabulary import CauseName
+from kvv_probe.incidents.outage import Outage
+from kvv_probe.vocabulary import CauseName, Signal
 
 MAX_HEADLINE = 400
 MAX_SUMMARY = 1024
@@ -17,12 +20,24 @@ _ENDINGS = {
     Ending.RECOVERED: "Recovered",
     Ending.ACCEPTED: "Accepted as the new baseline",
     Ending.RECONFIGURED: "Closed by a config change",
+    Ending.ESCALATED: "Replaced by a page",
 }
+_ESCALATIONS = {
+    Escalation.WORSE: "Escalated: it has got much worse",
+    Escalation.BACK_TO_STAY: "Escalated: it was intermittent, and now stays",
+}
+_SHARED_STORIES = {
+    Kind.UNAVAILABLE: "unavailable",
+    Kind.ACCOUNT: "our key or balance is refused",
+    Kind.BUDGET_SPENT: "not watched, as today's budget is spent",
+}
+NAMES_IN_SUMMARY = 8
+MAX_NAMES = 2000
 
 
 def alert_name(kind: Kind) -> str:
     """The same name as in the Prometheus alert rules."""
-    return f"KvvProbe{kind.title()}"
+    return f"KvvProbe{kind.title().replace('_', '')}"
 
 
 def runbook_section(incident: Incident, cause: Cause) -> str:
@@ -30,20 +45,44 @@ def runbook_section(incident: Incident, cause: Cause) -> str:
 
 
 def headline(incident: Incident) -> str:
-    """What the incident began with, in one line."""
+    """The incident's leading symptom, and how it has gone since, in one line."""
     story = describe(incident.symptoms[0]) if incident.symptoms else incident.note
-    return one_line(f"{incident.target}: {story}", MAX_HEADLINE)
+    notes = [outlook(incident)]
+    if incident.is_quiet:
+        notes.append(f"Not seen since {clock(incident.last_seen_at)}")
+    return one_line(". ".join(filter(None, [f"{incident.target}: {story}", *notes])), MAX_HEADLINE)
+
+
+def outlook(incident: Incident) -> str:
+    if incident.escalation:
+        return _ESCALATIONS[incident.escalation]
+    return "It is intermittent" if incident.is_intermittent else ""
 
 
 def describe(symptom: Symptom) -> str:
+    return _describe_no_answer(symptom) if symptom.signal is Signal.AVAILABILITY else _describe_rate(symptom)
+
+
+def _describe_no_answer(symptom: Symptom) -> str:
+    since, counted = f"since {clock(symptom.since)}", failures(symptom)
+    if symptom.scope is Scope.SHIFT:
+        return f"failing now and then {since}, {counted} got no answer"
+    if symptom.scope is Scope.ACCOUNT:
+        return f"our key or balance is refused {since}" + (
+            f": {symptom.note}" if symptom.note else f", on {counted}"
+        )
+    return f"unavailable {since}" + (f": {symptom.note}" if symptom.note else f", {counted} got no answer")
+
+
+def _describe_rate(symptom: Symptom) -> str:
     title, since = symptom.signal.title_text, f"since {clock(symptom.since)}"
     fell = f"fell from {_good_share(symptom.before)} to" if symptom.before.total else "fell to"
     rates = f"{fell} {_good_share(symptom.after)} {since}"
     match symptom.scope:
-        case Scope.OUTAGE:
-            return f"unavailable {since}, {failures(symptom)} got no answer"
-        case Scope.ACCOUNT:
-            return f"our key or balance is refused {since}, on {failures(symptom)}"
+        case Scope.BLIND:
+            return f"{title} cannot be judged {since}: {failures(symptom)} got an answer but no verdict"
+        case Scope.START if not symptom.before.total:
+            return f"{title} was only {_good_share(symptom.after)} in the warm-up: {failures(symptom)} failed"
         case Scope.FLOOR:
             floor = f"under its floor of {symptom.floor or 0:.0%}"
             story = f"{title} is at {_good_share(symptom.after)} {since}, {floor}"
@@ -65,7 +104,8 @@ def describe(symptom: Symptom) -> str:
 
 
 def failures(symptom: Symptom) -> str:
-    return f"{symptom.after.bad:.0f} of {symptom.after.total:.0f} probes" if symptom.after.total else ""
+    counted = "requests" if symptom.signal is Signal.AVAILABILITY else "probes"
+    return f"{symptom.after.bad:.0f} of {symptom.after.total:.0f} {counted}" if symptom.after.total else ""
 
 
 def _commonest_reasons(incident: Incident) -> str:
@@ -89,6 +129,7 @@ def write_page(incident: Incident, cause: Cause, settings: Settings) -> Page:
     details = {
         "Since": date_and_time(incident.since),
         "Failed": failures(incident.symptoms[0]) if incident.symptoms else "",
+        "Episodes": str(incident.episodes) if incident.is_intermittent else "",
         "Reasons": _commonest_reasons(incident),
         "Also": "; ".join(map(describe, incident.symptoms[1:SYMPTOMS_SHOWN])),
         "Evidence": f"kvv-probe report {incident.id}",
@@ -107,6 +148,31 @@ def write_page(incident: Incident, cause: Cause, settings: Settings) -> Page:
         signal=incident.symptoms[0].signal if incident.symptoms else "",
         details={key: one_line(text, 600) for key, text in details.items() if text and not links.get(key)},
         links={key: url for key, url in links.items() if url},
+        ending=incident.ending,
+        outlook=outlook(incident),
+        escalated=bool(incident.escalation),
+    )
+
+
+def write_outage_page(outage: Outage, latest: Incident) -> Page:
+    """`latest` is the member that has just changed. The page closes with the last of them."""
+    page, names = outage.page, outage.targets
+    shown = ", ".join(names[:NAMES_IN_SUMMARY])
+    more = f" and {len(names) - NAMES_IN_SUMMARY} more" if len(names) > NAMES_IN_SUMMARY else ""
+    where = "several hosts" if outage.everywhere else outage.host
+    story = f"{len(names)} endpoints on {where}: {_SHARED_STORIES[page.kind]} since {clock(outage.since)}"
+    sentences = [f"{story} ({shown}{more})", page.outlook]
+    if not outage.members and latest.ending:
+        page = replace(page, event="closed", closed_at=latest.closed_at, ending=latest.ending)
+        sentences[0] = f"{_ENDINGS[latest.ending]} at {clock(latest.closed_at or 0)}. It was: {sentences[0]}"
+    elif page.cause is not CauseName.UNKNOWN:
+        sentences.append(outage.cause)
+    return replace(
+        page,
+        summary=one_line(". ".join(filter(None, sentences)).rstrip(".") + ".", MAX_SUMMARY),
+        details={"Endpoints": one_line(", ".join(names), MAX_NAMES), **page.details},
+        targets=list(outage.members.values()),
+        listed=len(names),
     )
 
 

@@ -45,8 +45,24 @@ RULES = (
     Rule(CauseName.OUTAGE, "Probably the provider is overloaded", _showing("overloaded")),
     Rule(
         CauseName.OUTAGE,
-        "Probably a gateway whose upstream is down, or a wrong model name: even plain requests are refused",
+        "Probably a gateway whose upstream is down, a guardrail or a wrong model name:"
+        " even plain requests are refused",
         _showing("all_refused"),
+    ),
+    Rule(
+        CauseName.NO_VERDICT,
+        "Probably the reasoning no longer ends, or has grown much longer: replies use up the token cap",
+        lambda seen: seen.is_blind and seen.show(Reason.REASONING_USED_CAP),
+    ),
+    Rule(
+        CauseName.NO_VERDICT,
+        "Probably a guardrail, a content filter or a data policy refuses the probes",
+        lambda seen: seen.is_blind and seen.show(Reason.CONTENT_FILTERED),
+    ),
+    Rule(
+        CauseName.NO_VERDICT,
+        "The endpoint answers, but the reasons show why that settles nothing",
+        lambda seen: seen.is_blind,
     ),
     Rule(CauseName.MODEL_GONE, "Probably the model was withdrawn or renamed", _showing("not_found")),
     Rule(

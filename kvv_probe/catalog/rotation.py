@@ -1,6 +1,7 @@
 """The order in which routine probes come round."""
 
 import zlib
+from collections import defaultdict
 from functools import lru_cache
 from itertools import accumulate
 from random import Random
@@ -32,6 +33,10 @@ class Rotation:
         self._odds = {
             signal: list(accumulate(map(self.share, members))) for signal, members in self._members.items()
         }
+        turns: dict[Signal, float] = defaultdict(float)
+        for probe in self.probes:
+            turns[probe.signal] += self.share(probe)
+        self.main_signal = max(turns, key=turns.__getitem__, default=None)  # The one with most turns.
 
     def at(self, position: int) -> Probe:
         cycles, step = divmod(position, len(self._cycle))

@@ -31,6 +31,7 @@ HEADLINE_SIGNALS = {
 STYLES = {
     Health.REGRESSED: "bold red",
     Health.UNAVAILABLE: "bold magenta",
+    Health.UNWATCHED: "bold yellow",
     Health.SUSPECT: "yellow",
     Health.LEARNING: "dim",
     Health.NONCONFORMING: "blue",
@@ -56,6 +57,8 @@ def command(config: Path | None, endpoint: str | None, as_json: bool) -> None:
     for status in statuses:
         if endpoint:
             _print_details(status)
+        if status.problem:
+            console.print(printable(f"{status.name}: {status.problem}"))
         for incident in status.incidents:
             console.print(printable(f"{incident.id}  {incident.severity}  {headline(incident)}"))
     if not is_in_use(settings.state_dir):
@@ -92,7 +95,7 @@ def status_table(statuses: Sequence[EndpointStatus]) -> Table:
 
 
 def _cell(signal: SignalStatus | None) -> Text:
-    if signal is None:
+    if signal is None or signal.health is Health.UNWATCHED:
         return Text(percent(None))
     never = f" ({signal.nonconforming_probes})" if signal.nonconforming_probes else ""
     return Text(

@@ -128,5 +128,7 @@ class Alerting(Section):
     """Any URL that takes JSON."""
     heartbeat: Heartbeat | None = None
     """A URL to call while probing goes on, so that a dead prober is noticed."""
+    instance: str | None = None
+    """Names this daemon in PagerDuty's keys. By default, its host name and `state_dir` do."""
     runbook_url: Url | None = None
     """Where your copy of the runbook is. The status page's own by default."""

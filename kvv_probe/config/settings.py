@@ -37,17 +37,20 @@ ENV_PREFIX = "KVV_PROBE_"
 KVV_VARIABLES = {"base_url": "KIMI_BASE_URL", "model": "MODEL_NAME", "think_mode": "THINK_MODE"}
 KVV_KEY_VARIABLE = "KIMI_API_KEY"
 STARTUP_GRACE_INTERVALS = 60
+KEEP_OPEN_INTERVALS = 65
 
 
 class Severities(Section):
     regression: Severity = Severity.CRITICAL
     """A signal is worse than its baseline or floor."""
     unavailable: Severity = Severity.ERROR
-    """The endpoint does not answer."""
+    """The endpoint does not answer, or its answers cannot be judged."""
     account: Severity = Severity.ERROR
     """Our key is refused, or our balance is empty."""
+    budget_spent: Severity = Severity.ERROR
+    """The day's budget is spent. It is a warning at most in the last six hours of the day, in UTC."""
     shift: Severity = Severity.WARNING
-    """Latency, reasoning length, the fingerprint or a benchmark moved."""
+    """Something moved that needs no page, such as latency, the fingerprint, or a rate by a little."""
     nonconforming: Severity = Severity.INFO
     """Some probes have never passed."""
 
@@ -57,6 +60,10 @@ class Detection(Section):
     """The false-page budget. The default is one a year at the default interval."""
     startup_grace: Duration | None = None
     """How long an endpoint may take to come up for the first time. 60 intervals by default."""
+    unavailable_share: float = Field(default=0.5, ge=0.05, le=0.95)
+    """An endpoint is unavailable when more than this share of requests gets no answer, or no verdict."""
+    keep_open_for: Duration | None = None
+    """How long a regression or outage stays open after its fault was last seen. 65 intervals by default."""
     pinned_baselines: FilePath | None = None
     """A file from `kvv-probe baseline export`, by which endpoints with no state are judged."""
     severity: Severities = Severities()
@@ -170,6 +177,10 @@ class Settings(BaseSettings):
     @property
     def startup_grace(self) -> float:
         return self.detection.startup_grace or STARTUP_GRACE_INTERVALS * self.interval
+
+    @property
+    def keep_open_for(self) -> float:
+        return self.detection.keep_open_for or KEEP_OPEN_INTERVALS * self.interval
 
     def endpoint(self, name: str) -> Endpoint:
         by_name = {endpoint.name: endpoint for endpoint in self.endpoints}

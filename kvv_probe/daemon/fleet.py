@@ -19,13 +19,14 @@ from kvv_probe.discovery.sources import Discovery
 from kvv_probe.drift.state import EndpointState
 from kvv_probe.drift.tracker import DriftTracker
 from kvv_probe.errors import InputError
-from kvv_probe.incidents.incident import Ending
+from kvv_probe.incidents.event import IncidentEvent
+from kvv_probe.incidents.incident import Ending, Incident
 from kvv_probe.incidents.tracker import IncidentTracker
 from kvv_probe.jobs.context import RNG, JobContext, Services, Ticks
 from kvv_probe.jobs.sender import RetryAfter, Sender
 from kvv_probe.runner.prober import Prober
-from kvv_probe.store import requests, state
-from kvv_probe.store.documents import EndpointDocuments
+from kvv_probe.store import incidents, requests, state
+from kvv_probe.store.documents import EndpointDocuments, read_documents, read_targets
 from kvv_probe.telemetry.meter import Meter
 from kvv_probe.views.status import EndpointStatus
 
@@ -96,15 +97,19 @@ class Fleet:
         store, name = self.services.store, target.name
         if old:
             await old.stop()
-            await store.flush()
         for warning in target.warnings:
             log.warning(warning)
         await self.services.budgets.load(target.group)
-        stored = await store.run(partial(state.documents, target=name))
+        stored = await read_documents(store, name)
+        recorded = [] if store.failing else await store.run(partial(incidents.still_open, target=name))
         try:
             context = self._contexts[name] = self._context(target, stored, old.context if old else None)
             events = EventHandler(store, self.outbox, context.documents, context.meter, self._contexts)
             worker = EndpointWorker(context, self.runner, events, state.load_trend(stored))
+            # A stored incident that the endpoint's state has lost would never be resolved.
+            known = {incident.id for incident in context.drift.state.incidents}
+            lost = [each for each in recorded if each.id not in known]
+            await events.apply(self._closed(name, lost), context.drift.state)
             await worker.start()
             self.workers[name] = worker
         except ValidationError:
@@ -143,20 +148,20 @@ class Fleet:
     async def _retire_all_but(self, names: set[str]) -> None:
         """Resolves the pages of endpoints that left the config. Baselines stay, should they return."""
         store = self.services.store
-        await store.flush()
         self._retired -= names
-        for name in set(await store.run(state.targets)) - names - self._retired:
+        for name in await read_targets(store) - names - self._retired:
             if any(entry.endpoint.covers(name) for entry in self.discovery.unlisted):
                 continue
             self._retired.add(name)
-            if remembered := state.load_drift(await store.run(partial(state.documents, target=name))):
-                incidents = IncidentTracker(
-                    name, remembered.incidents, self.setup.settings.detection.severity
-                )
-                for incident in list(incidents.ongoing):
-                    incidents.close(incident, time.time(), Ending.RECONFIGURED)
+            if remembered := state.load_drift(await read_documents(store, name)):
                 events = EventHandler(store, self.outbox, EndpointDocuments(store, name, {}), Meter(name), {})
-                await events.apply(incidents.take_events(), remembered)
+                await events.apply(self._closed(name, remembered.incidents), remembered)
+
+    def _closed(self, name: str, ongoing: list[Incident]) -> list[IncidentEvent]:
+        tracker = IncidentTracker(name, ongoing, self.setup.settings)
+        for incident in list(ongoing):
+            tracker.close(incident, time.time(), Ending.RECONFIGURED)
+        return tracker.take_events()
 
 
 def _essence(target: Target, settings: Settings) -> object:

@@ -33,6 +33,8 @@ class EndpointWorker:
         self._waiting: dict[Job, float] = {}  # For the warm-up to end, with their first waits.
         self._pauses: dict[Job, float] = {}  # Of those whose last step crashed.
         self._unapplied: list[IncidentEvent] = []
+        known = self.drift.state
+        self._has_no_past = not (known.accepted or (known.armed and known.has_answered))
         events.show(deepcopy(self.drift.state.incidents))
         metrics.start_at_zero(self.meter, self.target)
         self.meter.set(metrics.LAST_PROBE, value=self.meter.get(metrics.LAST_PROBE) or time.time())
@@ -147,6 +149,8 @@ class EndpointWorker:
     def _observe(self, outcome: Outcome) -> None:
         drift, now, result = self.drift, time.time(), outcome.result
         events = self._unapplied
+        if outcome.turn:
+            events += drift.observe_turn(outcome.turn, now)
         if result and outcome.pick:
             result, found = drift.observe(outcome.pick, result, now)
             events += found
@@ -185,6 +189,10 @@ class EndpointWorker:
                 self._jobs[job].run_in(first_in)
             self._waiting.clear()
         await self.events.apply(events, drift.state)
+        # Not before it is seen to work, or an alert would be resolved while its fault goes on.
+        if self._has_no_past and drift.state.armed and drift.state.has_answered:
+            self._has_no_past = False
+            self.events.outbox.resolve_forgotten(self.target.name)
 
     def _dump_record(self, probe_id: str) -> bytes | None:
         record = self.drift.state.records.get(probe_id)

@@ -13,10 +13,13 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
-from kvv_probe.detect.tally import Tally
+from kvv_probe.detect.tally import Tally, with_odds_times
 from kvv_probe.vocabulary import Reason
 
 MOST_PER_INTERVAL = 0.35
+# To test for a share of failures, rates with this much lower and higher odds are set against each other.
+ODDS_AROUND_SHARE = 2.4
+CALM_CEILING = 0.05
 
 
 class Hypothesis(NamedTuple):
@@ -32,6 +35,9 @@ class Hypothesis(NamedTuple):
         divergence = -(null * on_bad + (1 - null) * on_good)
         return cls(on_bad, on_good, math.log(max(quiet_observations * min(divergence, 1), 100)))
 
+    def score_of(self, seen: Tally) -> float:
+        return seen.bad * self.on_bad + (seen.total - seen.bad) * self.on_good
+
 
 @lru_cache(maxsize=256)
 def worsenings(
@@ -40,6 +46,21 @@ def worsenings(
     """One hypothesis for each share of the good observations that a fault might spoil."""
     share = quiet_observations * len(drops)
     return {drop: Hypothesis.between(ceiling, spoiled(ceiling, drop), share) for drop in drops}
+
+
+def ceiling_below(share: float) -> float:
+    """The ceiling at which `majorities` finds lasting failure rates above this share, and none below it."""
+    return with_odds_times(share, 1 / ODDS_AROUND_SHARE)
+
+
+@lru_cache(maxsize=64)
+def majorities(ceiling: float, quiet_observations: float, *, calm: bool) -> dict[float, Hypothesis]:
+    """That most observations are bad, and that all are. The second is quicker where few usually are."""
+    most, usual = with_odds_times(ceiling, ODDS_AROUND_SHARE**2), CALM_CEILING if calm else 1
+    return {
+        0.6: Hypothesis.between(ceiling, most, 2 * quiet_observations),
+        0.97: Hypothesis.between(min(ceiling, usual), spoiled(ceiling, 0.97), 2 * quiet_observations),
+    }
 
 
 def spoiled(failure_rate: float, drop: float) -> float:
@@ -73,6 +94,20 @@ class CusumBank:
     leader: float = 0  # The drop that the leading sum looks for.
     seen: Tally = Tally()
     reasons: dict[Reason, int] = field(default_factory=dict)
+
+    def rescored(self, hypotheses: dict[float, Hypothesis]) -> "CusumBank":
+        """What the same stretches of observations say of other hypotheses."""
+        bank = CusumBank(seen=self.seen, reasons=dict(self.reasons))
+        for drop, hypothesis in hypotheses.items():
+            score, stretch = max(
+                ((hypothesis.score_of(each.seen), each) for each in self.cusums.values() if each.score),
+                key=lambda scored: scored[0],
+            )
+            if score > 0:
+                bank.cusums[drop] = Cusum(score, stretch.since, stretch.seen, limit=score)
+            if score / hypothesis.threshold > bank.progress:
+                bank.progress, bank.leader = score / hypothesis.threshold, drop
+        return bank
 
     def add(self, good: bool, hypotheses: dict[float, Hypothesis], now: float, interval: float) -> None:
         new_interval = not good and (

@@ -13,6 +13,9 @@ class Tally(NamedTuple):
     def plus(self, other: "Tally") -> "Tally":
         return Tally(self.bad + other.bad, self.total + other.total)
 
+    def times(self, weight: float) -> "Tally":
+        return Tally(self.bad * weight, self.total * weight)
+
     def seeing(self, good: bool) -> "Tally":
         return Tally(self.bad + (not good), self.total + 1)
 
@@ -26,6 +29,10 @@ class Tally(NamedTuple):
 
     def failure_bounds(self, z: float = Z_95) -> tuple[float, float]:
         return wilson_interval(self.bad, self.total, z)
+
+
+def with_odds_times(rate: float, factor: float) -> float:
+    return rate * factor / (1 - rate + rate * factor)
 
 
 def wilson_interval(hits: float, total: float, z: float = Z_95) -> tuple[float, float]:

@@ -1,67 +1,102 @@
-"""Watches what is not reply quality: availability, latency and reasoning length."""
+"""Watches whether the endpoint can be judged at all: that it answers, and that its answers give verdicts."""
 
-from kvv_probe.detect.detector import Scope
-from kvv_probe.detect.quantiles import QuantileBand
+from kvv_probe.catalog.rotation import Rotation
+from kvv_probe.config.secrets import redact
+from kvv_probe.detect.cusum import ceiling_below
+from kvv_probe.detect.detector import Detector, Scope, detector_key
 from kvv_probe.drift.detector_set import DetectorSet
+from kvv_probe.drift.pick import Pick, Purpose
 from kvv_probe.drift.state import EndpointState
 from kvv_probe.runner.result import Result
 from kvv_probe.vocabulary import Blame, Reason, Signal
 
 DOWN_AFTER = 2  # Failures to answer, in a row.
-NO_ANSWER_CEILING = 0.05
-UNUSUAL_CEILING = 0.25
-# Differences too small to matter.
-LATENCY_SLACK_SECONDS = 0.5
-REASONING_SLACK_CHARACTERS = 10
+FEW_FAIL_CEILING = 0.05
+MOST_TURNS_HELD_BACK = 12
+# Their details are our own client's words. Others quote the provider, and stay behind the site's token.
+_OWN_WORDS = (Reason.CONNECTION_FAILED, Reason.TLS_FAILED)
 
 
-class AvailabilityAndLatency:
-    def __init__(self, state: EndpointState, detectors: DetectorSet, grace_ends: float) -> None:
+class Availability:
+    def __init__(
+        self,
+        state: EndpointState,
+        detectors: DetectorSet,
+        rotation: Rotation,
+        unavailable_share: float,
+        grace_ends: float,
+    ) -> None:
         self._state, self._detectors, self._grace_ends = state, detectors, grace_ends
-        self._failures_to_answer = 0
-
-    @property
-    def has_come_up(self) -> bool:
-        availability = self._state.pool(Signal.AVAILABILITY)
-        return bool(availability and availability.last_good_at)
+        self._ceiling = ceiling_below(unavailable_share)
+        self._main_signal = rotation.main_signal
+        self._failures_to_answer = self._turns_held_back = 0
+        self._last_refusal = Reason.RATE_LIMITED
 
     @property
     def is_down(self) -> bool:
-        return self._failures_to_answer > DOWN_AFTER
+        return self._failures_to_answer > DOWN_AFTER or self._turns_held_back > DOWN_AFTER
 
-    def observe_answer(self, result: Result, now: float, *, is_repeat: bool) -> None:
-        if (answered := result.observations.get(Signal.AVAILABILITY)) is None:
+    def observe(self, pick: Pick, result: Result, now: float) -> None:
+        if result.reason is Reason.OUT_OF_BUDGET:
             return
+        if (answered := result.observations.get(Signal.AVAILABILITY)) is not None:
+            self._observe_answer(result, answered, now, is_repeat=pick.purpose is Purpose.REPEAT)
+        if answered is not False and pick.is_fair_sample_of(pick.probe.signal):
+            self._observe_verdict(result, now)
+
+    def observe_turn_held_back(self, now: float) -> None:
+        """We obey a Retry-After however long it is, so a long one must count as an outage by itself."""
+        self._turns_held_back += 1
+        if self._turns_held_back >= MOST_TURNS_HELD_BACK and self._counts_outages(now):
+            is_ours = self._last_refusal.blame is Blame.ACCOUNT
+            detector = self._account() if is_ours else self._outage()
+            note = "its Retry-After holds our probes back"
+            self._detectors.trip(detector, self._last_refusal, self._turns_held_back, now, note)
+
+    def _observe_answer(self, result: Result, answered: bool, now: float, *, is_repeat: bool) -> None:
         self._failures_to_answer = 0 if answered else self._failures_to_answer + 1
+        # Where refusals are common, several short waits in a row are chance.
+        if answered or not self._outage().is_calm(now):
+            self._turns_held_back = 0
+        if answered:
+            self._state.last_trouble, self._last_refusal = "", Reason.RATE_LIMITED
+        else:
+            trouble = result.findings[-1]
+            self._last_refusal = trouble.reason
+            own_words = trouble.reason in _OWN_WORDS
+            self._state.last_trouble = redact(trouble.got) if own_words else str(trouble.reason)
         if is_repeat and not answered:
             return  # One probe that always times out is no outage, however often we try it.
-        reason = None if answered else result.findings[-1].reason
-        if reason is None:
-            scopes = [Scope.OUTAGE, Scope.ACCOUNT]
-        elif reason.blame is Blame.ACCOUNT:
-            scopes = [Scope.ACCOUNT]
-        else:
-            scopes = [Scope.OUTAGE] if self.has_come_up or now >= self._grace_ends else []
-        for scope in scopes:
-            detector = self._detectors.detector(Signal.AVAILABILITY, scope, ceiling=NO_ANSWER_CEILING)
-            self._detectors.feed(detector, answered, reason, now)
+        # The share is one of requests, or probes of several steps would make it look larger.
+        for _ in result.exchanges[1:]:
+            self._observe_request(None, now)
+        self._observe_request(None if answered else self._last_refusal, now)
 
-    def observe_timing(self, result: Result, now: float) -> None:
-        if (finished := result.observations.get(Signal.REASONING_CAP)) is not None:
-            detector = self._detectors.detector(Signal.REASONING_CAP, Scope.SHIFT, ceiling=NO_ANSWER_CEILING)
-            self._detectors.feed(detector, finished, Reason.REASONING_USED_CAP, now)
-        # Single tool calls that passed are alike enough for their times and lengths to be compared.
-        comparable = result.probe.signal is Signal.TOOL_CALL_ACCURACY and not result.findings
-        if comparable and len(result.exchanges) == 1 and (reply := result.exchanges[0].reply):
-            self._measure(Signal.LATENCY, result.exchanges[0].seconds, LATENCY_SLACK_SECONDS, "s", now)
-            self._measure(
-                Signal.REASONING_LENGTH, len(reply.reasoning), REASONING_SLACK_CHARACTERS, "characters", now
-            )
+    def _observe_request(self, reason: Reason | None, now: float) -> None:
+        detectors, answered = self._detectors, reason is None
+        if reason is None or reason.blame is Blame.ACCOUNT:
+            detectors.feed(self._account(), answered, reason, now)
+        if reason is None or (reason.blame is Blame.OUTAGE and self._counts_outages(now)):
+            detectors.feed(outage := self._outage(), answered, reason, now)
+            some_fail = detectors.detector(Signal.AVAILABILITY, Scope.SHIFT, ceiling=FEW_FAIL_CEILING)
+            if outage.trip and not some_fail.trip:
+                some_fail.dismiss()  # The page says it all.
+            else:
+                detectors.feed(some_fail, answered, reason, now)
 
-    def _measure(self, signal: Signal, value: float, slack: float, unit: str, now: float) -> None:
-        usual = self._state.bands.setdefault(signal, QuantileBand())
-        held = usual.holds(value, slack, low_is_fine=signal is Signal.LATENCY)
-        if held is not None and usual.deciles:
-            note = "" if held else f"now about {value:.4g} {unit}, usually {usual.deciles[1]:.4g}"
-            detector = self._detectors.detector(signal, Scope.SHIFT, ceiling=UNUSUAL_CEILING)
-            self._detectors.feed(detector, held, None, now, note=note)
+    def _observe_verdict(self, result: Result, now: float) -> None:
+        signal = result.probe.signal
+        judged = signal in result.observations
+        if not judged or detector_key(signal, Scope.BLIND) in self._state.detectors:
+            detector = self._detectors.detector(signal, Scope.BLIND, ceiling=self._ceiling)
+            reason = None if judged else result.findings[-1].reason
+            self._detectors.feed(detector, judged, reason, now, warns=signal is not self._main_signal)
+
+    def _counts_outages(self, now: float) -> bool:
+        return self._state.has_answered or now >= self._grace_ends
+
+    def _outage(self) -> Detector:
+        return self._detectors.detector(Signal.AVAILABILITY, Scope.OUTAGE, ceiling=self._ceiling)
+
+    def _account(self) -> Detector:
+        return self._detectors.detector(Signal.AVAILABILITY, Scope.ACCOUNT, ceiling=FEW_FAIL_CEILING)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from kvv_probe.detect.detector import Detector, Scope
+from kvv_probe.drift.detector_set import ANSWER_KINDS
 from kvv_probe.drift.state import EndpointState
 from kvv_probe.incidents.event import Circumstances, NewIdentity
 from kvv_probe.incidents.incident import Incident, Kind
@@ -30,8 +31,8 @@ def circumstances_of(incident: Incident, state: EndpointState, lately: float) ->
 
 def shows_trouble(kind: Kind, detectors: Iterable[Detector]) -> bool:
     """Whether any of the detectors suspects a fault that would open an incident of this kind."""
-    if kind is Kind.UNAVAILABLE:
-        return any(each.suspect and each.scope is Scope.OUTAGE for each in detectors)
+    suspects = (each for each in detectors if each.suspect and each.scope is not Scope.SHIFT)
     return any(
-        each.suspect and each.signal not in (*WARNING_SIGNALS, Signal.AVAILABILITY) for each in detectors
+        ANSWER_KINDS.get(each.scope, Kind.REGRESSION) is kind and each.signal not in WARNING_SIGNALS
+        for each in suspects
     )

@@ -6,15 +6,20 @@ from functools import lru_cache
 from math import comb
 from typing import NamedTuple
 
-from kvv_probe.detect.detector import Detector, Scope, Sensitivity, Trip, detector_key
+from kvv_probe.detect.cusum import Hypothesis
+from kvv_probe.detect.detector import Detector, Scope, Sensitivity, Transition, Trip, detector_key
 from kvv_probe.detect.tally import Tally
 from kvv_probe.drift.pools import POOLED_SCOPES
 from kvv_probe.drift.state import EndpointState
-from kvv_probe.incidents.incident import Kind, Symptom
+from kvv_probe.incidents.incident import Ending, Incident, Kind, Symptom
 from kvv_probe.incidents.tracker import IncidentTracker
 from kvv_probe.vocabulary import WARNING_SIGNALS, Reason, Signal
 
-ANSWER_KINDS = {Scope.OUTAGE: Kind.UNAVAILABLE, Scope.ACCOUNT: Kind.ACCOUNT}
+ANSWER_KINDS = {Scope.OUTAGE: Kind.UNAVAILABLE, Scope.BLIND: Kind.UNAVAILABLE, Scope.ACCOUNT: Kind.ACCOUNT}
+MOST_SIGHTINGS_SINCE = 5000
+_MODES = (Scope.STREAMED, Scope.UNSTREAMED)
+RARE = 0.01  # The lowest healthy failure rate that is assumed.
+SHOWN_WELL_AT = 4.0  # A log-likelihood ratio, for passes that came between an incident and a later symptom.
 # A page says "streamed replies only" if the odds of that pattern arising by chance are below this.
 ONE_MODE_BY_CHANCE = 0.03
 
@@ -37,8 +42,18 @@ def _shared(observations: tuple[tuple[Signal, bool], ...]) -> Mapping[Signal, bo
 
 class DetectorSet:
     def __init__(self, state: EndpointState, incidents: IncidentTracker, sensitivity: Sensitivity) -> None:
-        self.sightings: deque[Sighting] = deque(maxlen=60)
+        self._sightings: deque[Sighting] = deque(maxlen=60)
         self._state, self._incidents, self._sensitivity = state, incidents, sensitivity
+        # The latest regression, and the first results after it opened.
+        self._latest: Incident | None = None
+        self._since_latest: list[Sighting] = []
+
+    def note(self, sighting: Sighting) -> None:
+        self._sightings.append(sighting)
+        if self._latest and (self._latest.closed_at or len(self._since_latest) == MOST_SIGHTINGS_SINCE):
+            self._latest, self._since_latest = None, []
+        elif self._latest:
+            self._since_latest.append(sighting)
 
     def detector(
         self, signal: Signal, scope: Scope, subject: str = "", ceiling: float | None = None
@@ -46,10 +61,11 @@ class DetectorSet:
         """Made on first use. Without a ceiling, it learns one."""
         key = detector_key(signal, scope, subject)
         if key not in self._state.detectors:
-            detector = self._state.detectors[key] = Detector(signal, scope, subject)
-            detector.learn(Tally())
-            detector.baseline.ceiling = ceiling or detector.baseline.ceiling
-        return self._state.detectors[key]
+            self._state.detectors[key] = Detector(signal, scope, subject)
+            self._state.detectors[key].learn(Tally())
+        detector = self._state.detectors[key]
+        detector.baseline.ceiling = ceiling or detector.baseline.ceiling
+        return detector
 
     def feed(
         self,
@@ -59,22 +75,58 @@ class DetectorSet:
         now: float,
         *,
         frozen: bool = False,
+        warns: bool = False,
         note: str = "",
+        lowest_ceiling: float = 0,
     ) -> None:
-        if not detector.observe(good, reason, now, self._sensitivity, frozen=frozen):
-            return
+        change = detector.observe(
+            good, reason, now, self._sensitivity, frozen=frozen, lowest_ceiling=lowest_ceiling
+        )
+        if not good and detector.is_failing:
+            stretch = detector.trip.recovery.seen if detector.trip else Tally()
+            self._incidents.note_failure(detector.key, reason, now, passes_before=stretch.total - stretch.bad)
+        if change is Transition.RECOVERED:
+            self.recover(detector, now)
+        elif change is Transition.WORSENED and detector.trip:
+            self._incidents.worsen(self._symptom(detector, detector.trip, note))
+        elif change and detector.trip:
+            detector.trip.minor |= warns
+            self.report(detector, detector.trip, now, note)
+
+    def trip(self, detector: Detector, reason: Reason, turns: int, now: float, note: str) -> None:
+        """For a fault that leaves nothing to observe, and has lasted so many turns."""
+        self._incidents.note_failure(detector.key, reason, now)
         if detector.trip:
-            self._report(detector, self._symptom(detector, detector.trip, note), now)
+            detector.trip.recovery.score = 0
         else:
-            self._incidents.recover(detector.key, now)
-            if (pool := self._state.pool(detector.signal)) and not pool.trip:
-                for done in [each for each in self._by_reason(detector.signal) if not each.trip]:
-                    del self._state.detectors[done.key]
+            detector.trip = Trip(now - turns * self._sensitivity.interval, Tally(turns, turns), {reason: 1})
+            detector.dismiss()
+            self.report(detector, detector.trip, now, note)
+
+    def report(self, detector: Detector, trip: Trip, now: float, note: str = "") -> None:
+        incidents, symptom = self._incidents, self._symptom(detector, trip, note)
+        incidents.recover(detector.key, now, Ending.ESCALATED)  # If it has been a warning so far.
+        warns = trip.minor or detector.scope is Scope.SHIFT or detector.signal in WARNING_SIGNALS
+        kind = Kind.SHIFT if warns else ANSWER_KINDS.get(detector.scope, Kind.REGRESSION)
+        # Where nothing can be judged, a further signal without verdicts is no news.
+        unjudged = incidents.of_kind(Kind.UNAVAILABLE) if detector.scope is Scope.BLIND else []
+        for incident in (*unjudged, *incidents.of_kind(kind)):
+            if self._belongs(symptom, detector, incident):
+                incidents.join(incident, symptom, now)
+                return
+        incidents.open(kind, now, symptom)
+        if kind is Kind.REGRESSION:
+            self._latest, self._since_latest = incidents.ongoing[-1], []
 
     def feed_by_reason(self, pool: Detector, good: bool, reason: Reason | None, now: float) -> None:
         """A tripped pool cannot see a second fault, so each further reason gets a detector of its own."""
         failed_for = None if good else reason
-        if pool.trip and failed_for and not self._incidents.accounts_for(pool.signal, failed_for):
+        if (
+            pool.trip
+            and not pool.trip.minor
+            and failed_for
+            and not self._incidents.accounts_for(pool.signal, failed_for)
+        ):
             detector = self.detector(pool.signal, Scope.REASON, failed_for)
             if not detector.baseline.tally.total:
                 detector.learn(Tally(pool.trip.reasons.get(failed_for, 0), pool.trip.failing.total))
@@ -89,7 +141,7 @@ class DetectorSet:
         ]
 
     def _symptom(self, detector: Detector, trip: Trip, note: str) -> Symptom:
-        pooled = detector.scope in (*POOLED_SCOPES, Scope.FLOOR)
+        pooled = detector.scope in (*POOLED_SCOPES, Scope.FLOOR, Scope.START)
         return Symptom(
             signal=detector.signal,
             scope=detector.scope,
@@ -103,21 +155,40 @@ class DetectorSet:
             note=note,
         )
 
-    def _report(self, detector: Detector, symptom: Symptom, now: float) -> None:
-        kind = (
-            Kind.SHIFT
-            if detector.signal in WARNING_SIGNALS
-            else ANSWER_KINDS.get(detector.scope, Kind.REGRESSION)
-        )
-        for incident in self._incidents.of_kind(kind) if kind is Kind.REGRESSION else ():
-            if incident.takes(symptom, detector.last_good_at, self._sensitivity.interval):
-                self._incidents.join(incident, symptom)
-                return
-        self._incidents.open(kind, now, symptom)
+    def recover(self, detector: Detector, now: float) -> None:
+        self._incidents.recover(detector.key, now)
+        if (pool := self._state.pool(detector.signal)) and not pool.trip:
+            for done in [each for each in self._by_reason(detector.signal) if not each.trip]:
+                del self._state.detectors[done.key]
+
+    def _belongs(self, symptom: Symptom, detector: Detector, incident: Incident) -> bool:
+        scopes = {each.scope for each in incident.symptoms}
+        match incident.kind:
+            case Kind.REGRESSION:
+                return incident.takes(symptom, detector.last_good_at, self._sensitivity.interval) or (
+                    self._may_be_as_old(symptom, detector, incident)
+                )
+            case Kind.UNAVAILABLE:
+                return symptom.scope in scopes or not incident.is_quiet
+            case _:
+                # A small drop shows in several pools at once, and so does a lack of verdicts.
+                return any({symptom.scope, *scopes} <= set(alike) for alike in (POOLED_SCOPES, [Scope.BLIND]))
+
+    def _may_be_as_old(self, symptom: Symptom, detector: Detector, incident: Incident) -> bool:
+        """A partial fault lets some probes pass, so a few passes do not show that it began later."""
+        if incident is not self._latest or incident.is_quiet or symptom.scope is Scope.REASON:
+            return False
+        before, modes = Tally(), (symptom.scope,) if symptom.scope in _MODES else _MODES
+        for at, mode, observations in self._since_latest:
+            if at < symptom.since and mode in modes and symptom.signal in observations:
+                before = before.seeing(observations[symptom.signal])
+        healthy = max(detector.baseline.tally.failure_rate, RARE)
+        failing = symptom.after.failure_bounds()[0]
+        return failing <= healthy or Hypothesis.between(failing, healthy, 1).score_of(before) < SHOWN_WELL_AT
 
     def _only_mode(self, signal: Signal, since: float) -> Scope | None:
         tallies = {Scope.STREAMED: Tally(), Scope.UNSTREAMED: Tally()}
-        for at, mode, observations in self.sightings:
+        for at, mode, observations in self._sightings:
             if at >= since and signal in observations:
                 tallies[mode] = tallies[mode].seeing(observations[signal])
         (_, spared), (mode, hit) = sorted(tallies.items(), key=lambda item: item[1].failure_rate)

@@ -1,4 +1,4 @@
-"""A probe together with why it was chosen, which decides what its result may count for."""
+"""What the scheduler tells drift detection: why a probe was chosen, and what held a turn up."""
 
 from collections.abc import Collection
 from enum import Enum, auto
@@ -14,7 +14,16 @@ class Purpose(Enum):
     REPEAT = auto()  # This very probe, because it failed or is on trial.
 
 
+class Turn(NamedTuple):
+    """How things stood at a tick."""
+
+    held_back: bool  # By the host's Retry-After.
+    budget_spent: bool
+
+
 class Pick(NamedTuple):
+    """The purpose decides what the probe's result may count for."""
+
     probe: Probe
     purpose: Purpose = Purpose.ROUTINE
     confirms: Collection[Signal] = ()

@@ -11,9 +11,11 @@ from kvv_probe.detect.detector import Detector, Scope, Trip
 from kvv_probe.drift.detector_set import ANSWER_KINDS
 from kvv_probe.drift.record import ProbeRecord, judge_of
 from kvv_probe.drift.state import EndpointState
-from kvv_probe.incidents.incident import Ending
+from kvv_probe.incidents.incident import Ending, Kind
 from kvv_probe.incidents.tracker import IncidentTracker
 from kvv_probe.vocabulary import Signal
+
+_FED_BY_PROBES = (Scope.REASON, Scope.START, Scope.BLIND)
 
 
 def forget(state: EndpointState, incidents: IncidentTracker, now: float, ending: Ending) -> None:
@@ -21,7 +23,8 @@ def forget(state: EndpointState, incidents: IncidentTracker, now: float, ending:
     state.accepted = ending is Ending.ACCEPTED
     kept = {key: g for key, g in state.detectors.items() if state.accepted and g.scope in ANSWER_KINDS}
     for incident in list(state.incidents):
-        if not any(symptom.key in kept for symptom in incident.active):
+        goes_on = any(symptom.key in kept for symptom in incident.active)
+        if not (goes_on or (state.accepted and incident.kind is Kind.BUDGET_SPENT)):
             incidents.close(incident, now, ending)
     for key, floor in state.detectors.items():
         # An accepted floor is left tripped with no incident, so it pages only after recovering first.
@@ -31,6 +34,7 @@ def forget(state: EndpointState, incidents: IncidentTracker, now: float, ending:
             kept[key] = floor
     state.armed, state.pools_stale = False, True
     state.detectors, state.records, state.bands, state.identities = kept, {}, {}, {}
+    state.warm_up, state.count_leeway, state.counts_moved_within = None, 0, None
 
 
 def match_probes(
@@ -83,7 +87,7 @@ def match_detectors(
 ) -> None:
     ceilings = {signal: 1 - floor for signal, floor in floors.items() if rotation.members(signal)}
     for key, detector in list(state.detectors.items()):
-        unfed = detector.scope is Scope.REASON and not rotation.members(detector.signal)
+        unfed = detector.scope in _FED_BY_PROBES and not rotation.members(detector.signal)
         if unfed or (
             detector.scope is Scope.FLOOR and detector.baseline.ceiling != ceilings.get(detector.signal)
         ):
@@ -99,4 +103,7 @@ def match_detectors(
             and not incidents.holds(detector.key)
             and not (state.accepted and detector.scope is Scope.FLOOR)
         ):
+            if detector.scope is Scope.START and not detector.baseline.tally.total:
+                del state.detectors[detector.key]  # It has no baseline to be judged by.
             detector.trip = None
+            detector.dismiss()

@@ -5,18 +5,15 @@ three (then it is set aside, so that it can neither page nor mask the others). A
 and then passes gets a longer trial, which is how an improvement is adopted.
 """
 
-import math
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import StrEnum, auto
 from functools import lru_cache
 
 from kvv_probe.catalog.probe import Probe
-from kvv_probe.checks.finding import Finding
 from kvv_probe.checks.inputs import ReplyRules
 from kvv_probe.checks.judge import judging_digest
 from kvv_probe.detect.baseline import Baseline
-from kvv_probe.detect.counts import KnownCounts, compare_counts
+from kvv_probe.detect.counts import KnownCounts
 from kvv_probe.detect.detector import Detector, Scope
 from kvv_probe.detect.tally import Tally
 from kvv_probe.runner.result import Result
@@ -24,8 +21,8 @@ from kvv_probe.vocabulary import Reason, Signal, Verdict
 
 SET_ASIDE_AT = -3
 RETRIAL_LEAD = 6
-# Fixed prompts are counted several times, to tell one backend from a mix.
-COUNTING_LEAD = 3
+# Fixed prompts are counted several times each, and about this often in all, to tell one backend from a mix.
+COUNTS_IN_TRIAL, FEWEST_COUNTS_EACH, MOST_COUNTS_EACH = 48, 3, 8
 MOST_INCONCLUSIVE_TRIES = 3
 
 
@@ -34,6 +31,10 @@ def judge_of(probe: Probe, rules: ReplyRules) -> str:
     fields = {*probe.parameters, *probe.style.override.request, *probe.style.extra_body}
     counts = any("prompt_tokens" in step.get("expect", {}) for step in probe.templates)
     return judging_digest(rules, stops="stop" in fields, counts=counts)
+
+
+def counting_lead(fixed_prompts: int) -> int:
+    return min(max(COUNTS_IN_TRIAL // max(fixed_prompts, 1), FEWEST_COUNTS_EACH), MOST_COUNTS_EACH)
 
 
 class ProbeStatus(StrEnum):
@@ -55,6 +56,7 @@ class ProbeRecord:
     last_failure: Reason | None = None
     counts: KnownCounts = ()
     counted_rightly: bool = False
+    may_move_by: int = 0  # A next count within this of the old ones replaces them.
     side_faults: tuple[Signal, ...] = ()  # One entry for each time it spoiled a signal other than its own.
 
     @classmethod
@@ -82,8 +84,12 @@ class ProbeRecord:
         return self.status is not ProbeStatus.NEW and tally.bad < tally.total
 
     @property
+    def is_mixed(self) -> bool:
+        return any(len(step) > 1 for step in self.counts)
+
+    @property
     def nonconforming(self) -> Reason | None:
-        if self._has_mixed_backends:
+        if self.is_mixed:
             return Reason.MIXED_BACKENDS
         return None if self.has_passed or self.status is ProbeStatus.NEW else self.last_failure
 
@@ -105,49 +111,18 @@ class ProbeRecord:
                     signal for signal in spoiled if result.observations.get(signal) is False
                 )
 
-    def try_out(self, good: bool, counted: bool) -> None:
+    def try_out(self, good: bool, now: float, first_lead: int) -> None:
         if self.status is ProbeStatus.SET_ASIDE:
             if not good:
                 return
             self.status, self.lead = ProbeStatus.RETRIAL, 0
             self.detector.baseline, self.side_faults = Baseline(), ()
         self.detector.learn(Tally().seeing(good))
+        if good:
+            self.detector.last_good_at = now
         self.lead += 1 if good else -1
         is_new = self.status is ProbeStatus.NEW
-        if self.lead >= ((COUNTING_LEAD if counted else 1) if is_new else RETRIAL_LEAD):
+        if self.lead >= (first_lead if is_new else RETRIAL_LEAD):
             self.status = ProbeStatus.WATCHED
         elif self.lead <= (SET_ASIDE_AT if is_new else 0):
             self.status = ProbeStatus.SET_ASIDE
-
-    def miscount_fixed(self, result: Result) -> bool:
-        """Whether a count that was always wrong is right at last."""
-        return (
-            self.status is ProbeStatus.WATCHED
-            and result.observations[Signal.PROMPT_TOKENS]
-            and not self.counted_rightly
-        )
-
-    def compare_counts(self, result: Result, backends: Callable[[], int]) -> tuple[Result, bool]:
-        """Compares a fixed prompt's counts with its past ones, right or wrong. True if they are as before."""
-        right = result.observations[Signal.PROMPT_TOKENS]
-        if right and not self.counted_rightly:
-            # The first right count is the baseline, whatever came before.
-            self.counts, self.counted_rightly = (), True
-        most = (lambda: math.inf) if self.status is ProbeStatus.NEW else backends
-        self.counts, shift = compare_counts(self.counts, result.counts, most)
-        if shift is None:
-            # The counts are unchanged, so a new failure here has some other cause.
-            return result, right or not self.counted_rightly or self._has_mixed_backends
-        expected = f"{shift.usual} prompt tokens at step {shift.step}, as before"
-        shifted = Finding(
-            Reason.PROMPT_TOKENS_SHIFTED, expected, f"{shift.now} ({shift.now - shift.usual:+})"
-        )
-        # A finding that names the cause stays first.
-        named = not right and result.reason is not Reason.PROMPT_TOKENS_WRONG
-        findings = (*result.findings, shifted) if named else (shifted, *result.findings)
-        observations = result.observations | {Signal.PROMPT_TOKENS: False}
-        return replace(result, findings=findings, observations=observations), False
-
-    @property
-    def _has_mixed_backends(self) -> bool:
-        return any(len(step) > 1 for step in self.counts)

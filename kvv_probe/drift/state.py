@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from kvv_probe.config.endpoint import Endpoint
-from kvv_probe.detect.detector import Detector, Scope, detector_key
+from kvv_probe.detect.detector import Detector, Scope, Trip, detector_key
 from kvv_probe.detect.quantiles import QuantileBand
 from kvv_probe.drift.record import ProbeRecord
 from kvv_probe.incidents.incident import Incident
@@ -45,6 +45,15 @@ class EndpointState:
     identities: dict[str, Identity] = field(default_factory=dict)
     incidents: list[Incident] = field(default_factory=list)
     records: dict[str, ProbeRecord] = field(default_factory=dict)
+    warm_up: Trip | None = None  # The tool calls of a warm-up that is under way.
+    count_leeway: int = 0  # How far one prompt's token counts may differ, where backends are mixed.
+    counts_moved_within: tuple[float, float] | None = None  # When they last moved a little.
+    last_trouble: str = ""  # Why the last probe got no answer.
+
+    @property
+    def has_answered(self) -> bool:
+        availability = self.pool(Signal.AVAILABILITY)
+        return bool(availability and availability.last_good_at)
 
     def pool(self, signal: Signal) -> Detector | None:
         """The detector that sees all of a signal."""

@@ -1,6 +1,5 @@
 """Judges one endpoint: results in, incident events out. Only this package writes an EndpointState."""
 
-import statistics
 from collections import Counter, deque
 from collections.abc import Collection, Mapping
 from copy import deepcopy
@@ -15,13 +14,17 @@ from kvv_probe.config.settings import Settings
 from kvv_probe.detect.detector import Detector, Scope, Sensitivity, detector_key
 from kvv_probe.detect.tally import Tally
 from kvv_probe.drift import reconcile
-from kvv_probe.drift.availability import AvailabilityAndLatency
+from kvv_probe.drift.availability import Availability
 from kvv_probe.drift.circumstances import circumstances_of, shows_trouble
 from kvv_probe.drift.detector_set import DetectorSet, Sighting
-from kvv_probe.drift.pick import Pick, Purpose
+from kvv_probe.drift.pick import Pick, Purpose, Turn
 from kvv_probe.drift.pools import POOLED_SCOPES, mode_of, pool_scopes, seeded_pools
-from kvv_probe.drift.record import ProbeRecord, ProbeStatus
+from kvv_probe.drift.record import ProbeRecord, ProbeStatus, counting_lead
+from kvv_probe.drift.spent_budget import SpentBudget
 from kvv_probe.drift.state import EndpointState, Identity, deployment_of
+from kvv_probe.drift.timing import Timing
+from kvv_probe.drift.token_counts import TokenCounts
+from kvv_probe.drift.weak_start import WeakStart
 from kvv_probe.incidents.event import IncidentEvent
 from kvv_probe.incidents.incident import (
     TOGETHER_INTERVALS,
@@ -52,14 +55,24 @@ class DriftTracker:
     ) -> None:
         self.target, self.state = target, state
         self.rotation = rotation_of(target.selection)
-        self.incidents = IncidentTracker(target.name, state.incidents, settings.detection.severity, salt)
+        self.incidents = IncidentTracker(target.name, state.incidents, settings, salt)
         quiet_observations = settings.detection.probes_per_false_page * DETECTORS_PER_PROBE
         self.sensitivity = Sensitivity(settings.interval, quiet_observations)
         self.is_new_deployment = (state.model, state.address) != deployment_of(target.endpoint)
         self._detectors = DetectorSet(state, self.incidents, self.sensitivity)
-        self._availability = AvailabilityAndLatency(state, self._detectors, now + settings.startup_grace)
-        self._stack = target.stack  # Updated from what replies reveal, so that a page can name a flag.
         self.changed_records: set[str] = set()
+        self._availability = Availability(
+            state,
+            self._detectors,
+            self.rotation,
+            settings.detection.unavailable_share,
+            now + settings.startup_grace,
+        )
+        self._timing = Timing(state, self._detectors)
+        self._counts = TokenCounts(state, self.incidents, self.changed_records)
+        self._weak_start = WeakStart(state, self._detectors)
+        self._spent_budget = SpentBudget(self.incidents, settings.interval)
+        self._stack = target.stack  # Updated from what replies reveal, so that a page can name a flag.
         # Three indexes of the records, kept up to date so that choosing a probe need not scan them all.
         self.trials: deque[Probe] = deque()
         self.alerted: dict[str, ProbeRecord] = {}  # Those with evidence against them, or tripped.
@@ -76,8 +89,12 @@ class DriftTracker:
 
     def is_troubled(self, kind: Kind, since: float) -> bool:
         """Whether an incident of this kind has begun since then, or is suspected now."""
-        began = any(incident.since >= since for incident in self.incidents.of_kind(kind))
-        return began or shows_trouble(kind, self.active_detectors)
+        if known := [each for each in self.incidents.of_kind(kind) if not each.is_quiet]:
+            return any(max(each.since, each.returned_at or 0) >= since for each in known)
+        if kind is Kind.BUDGET_SPENT:
+            return self._spent_budget.is_spent
+        held_back = kind is Kind.UNAVAILABLE and self.is_down and self.state.has_answered
+        return held_back or shows_trouble(kind, self.active_detectors)
 
     def start(self, now: float) -> Events:
         """Brings what was learned into line with the config."""
@@ -88,30 +105,37 @@ class DriftTracker:
     def observe(self, pick: Pick, result: Result, now: float) -> tuple[Result, Events]:
         """Returns the result too, changed to a failure if its token counts differ from the baseline's."""
         probe, record = pick.probe, self.state.records[pick.probe.id]
-        self._availability.observe_answer(result, now, is_repeat=pick.purpose is Purpose.REPEAT)
+        self._availability.observe(pick, result, now)
         if pick.purpose is Purpose.ROUTINE:
-            self._availability.observe_timing(result, now)
+            self._timing.observe(result, now)
         observations = result.observations
         if result.counts:
-            if record.miscount_fixed(result):
-                self._relearn_counts()
-            result, steady = record.compare_counts(result, self._backends)
+            result, steady = self._counts.compare(record, result, now)
             observations = observations | {Signal.PROMPT_TOKENS: steady}
+        regressions = self.incidents.of_kind(Kind.REGRESSION)
         if probe.signal in observations:
             record.inconclusive_tries = 0
-            regressions = self.incidents.of_kind(Kind.REGRESSION)
             frozen = bool(regressions)
-            self._detectors.sightings.append(Sighting.of(now, mode_of(probe), observations))
+            if not record.detector.trip:  # Its failures say nothing of the other probes.
+                self._detectors.note(Sighting.of(now, mode_of(probe), observations))
             self._observe_signals(pick, result, observations, now, frozen)
             self._observe_probe(record, result, observations[probe.signal], now, frozen)
-            for incident in (each for each in regressions if each.closed_at):
-                self._drop_evidence_of(incident)
-        elif observations and self._availability.has_come_up and not self.is_down:
+        elif observations and self.state.has_answered and not self.is_down:
             record.inconclusive_tries += 1
+        self._close_quiet_incidents(now)
+        for incident in (each for each in regressions if each.closed_at):
+            self._drop_evidence_of(incident)
         self.changed_records.add(probe.id)
         self._update_views(probe, record, now)
         self._observe_identity(result, now)
         return result, self._events()
+
+    def observe_turn(self, turn: Turn, now: float) -> Events:
+        """Called at each tick, whether or not a probe goes out, so that no silence goes unnoticed."""
+        if turn.held_back:
+            self._availability.observe_turn_held_back(now)
+        self._spent_budget.observe(turn.budget_spent, now)
+        return self._events()
 
     def observe_sample(self, signal: Signal, subject: str, good: bool, now: float) -> Events:
         """For a slow series, such as one benchmark's items. It learns a baseline, and warns on a fall."""
@@ -145,7 +169,8 @@ class DriftTracker:
         """Starts from another deployment's baselines, for the probes that are the same."""
         for probe in self.rotation.probes:
             if (pinned := records.get(probe.id)) and pinned.is_of(probe, self.target.rules):
-                self.state.records[probe.id] = deepcopy(pinned)
+                record = self.state.records[probe.id] = deepcopy(pinned)
+                record.detector.last_good_at = 0  # That was another deployment.
                 self.changed_records.add(probe.id)
                 self.state.armed = self.state.pools_stale = True
         self._reconcile(now)
@@ -187,6 +212,8 @@ class DriftTracker:
     ) -> None:
         record, detectors, reason = self.state.records[pick.probe.id], self._detectors, result.reason
         pooled = self.state.armed and record.status is ProbeStatus.WATCHED and not record.detector.trip
+        if pick.is_fair_sample_of(Signal.TOOL_CALL_ACCURACY):
+            self._weak_start.observe(result, now, frozen=frozen)
         for signal, good in observations.items():
             if signal in QUALITY_SIGNALS and pick.is_fair_sample_of(signal):
                 if pooled and frozen:
@@ -203,7 +230,8 @@ class DriftTracker:
         detector = record.detector
         record.note(result, learning=not frozen and record.status is not ProbeStatus.SET_ASIDE)
         if record.status is not ProbeStatus.WATCHED:
-            record.try_out(good, counted=bool(result.counts))
+            fixed_prompts = len(self.rotation.members(Signal.PROMPT_TOKENS))
+            record.try_out(good, now, counting_lead(fixed_prompts) if result.counts else 1)
         elif not self.state.armed:
             detector.learn(Tally().seeing(good))
         elif good or detector.trip or not self.incidents.accounts_for(detector.signal, result.reason):
@@ -212,10 +240,30 @@ class DriftTracker:
                 # Where failing is common, a probe's few lucky passes prove little.
                 detector.baseline.ceiling = max(detector.baseline.ceiling, pool.baseline.ceiling)
             self._detectors.feed(
-                detector, good, result.reason, now, frozen=frozen or bool(pool and pool.suspect)
+                detector,
+                good,
+                result.reason,
+                now,
+                frozen=frozen or bool(pool and pool.suspect),
+                # One probe that fails no more than its whole signal does at times is no news.
+                lowest_ceiling=pool.usual_peak if pool and (detector.evidence or not good) else 0,
             )
         else:
             detector.dismiss()
+
+    def _close_quiet_incidents(self, now: float) -> None:
+        """Proving each symptom's recovery could take hours, so after a long calm one pass of each will do."""
+        for incident in self.incidents.due_to_close(now):
+            keys = {symptom.key for symptom in incident.symptoms}
+            own = [each for each in self.active_detectors if each.key in keys]
+            tripped = [each for each in own if each.key in {symptom.key for symptom in incident.active}]
+            if any(each.is_failing or (each.evidence and each.recent_bits & 0b11) for each in own):
+                continue
+            for detector in tripped:
+                detector.trip = None
+                self._detectors.recover(detector, now)
+            if not incident.closed_at:
+                self.incidents.close(incident, now, Ending.RECOVERED)
 
     def _drop_evidence_of(self, mended: Incident) -> None:
         """Drops a mended fault's evidence, or rarely probed signals would add it to the next fault."""
@@ -225,21 +273,6 @@ class DriftTracker:
                 detector.dismiss()
         self.changed_records.update(self.alerted)
         self.alerted = {key: record for key, record in self.alerted.items() if record.detector.progress}
-
-    def _relearn_counts(self) -> None:
-        """A miscount has been mended, which moves every fixed prompt's count. That is no regression."""
-        for key, record in self.state.records.items():
-            if record.counts:
-                record.counts = ()
-                record.detector.dismiss()
-                self.changed_records.add(key)
-        if pool := self.state.pool(Signal.PROMPT_TOKENS):
-            pool.dismiss()
-
-    def _backends(self) -> int:
-        """Estimates the number of backends, from how many different counts most fixed prompts have shown."""
-        seen = [len(step) for record in self.state.records.values() for step in record.counts]
-        return statistics.median_high(seen)
 
     def _update_views(self, probe: Probe, record: ProbeRecord, now: float) -> None:
         if record.detector.progress:
@@ -286,6 +319,8 @@ class DriftTracker:
         self.trials = deque(probe for probe in self.rotation.probes if records[probe.id].on_trial)
         self.alerted = {key: record for key, record in records.items() if record.detector.progress}
         self.nonconforming = {key: why for key, record in records.items() if (why := record.nonconforming)}
+        if state.armed:
+            self._counts.learn_mix()
         if state.pools_stale and (state.armed or not self.trials):
             self._seed_pools(now)
 
@@ -295,12 +330,18 @@ class DriftTracker:
         seeded = {pool.key: pool for pool in seeded_pools(self.rotation, state.records)}
         for key, detector in list(state.detectors.items()):
             # A tripped pool stays while any probe could still show that it has recovered.
-            if detector.scope in POOLED_SCOPES and not (detector.trip and (key in seeded or self.trials)):
+            is_pool = detector.scope in (*POOLED_SCOPES, Scope.START)
+            still_fed = key in seeded or self.trials or detector.scope is Scope.START
+            if is_pool and not (detector.trip and still_fed):
+                if key in seeded:
+                    seeded[key].spread = detector.spread
                 del state.detectors[key]
                 self.incidents.recover(key, now, Ending.RECONFIGURED)
         state.detectors = seeded | state.detectors
         if not self.trials:
             state.armed, state.pools_stale = True, False
+            self._counts.learn_mix()
+            self._weak_start.end_warm_up(now)
             self._review_conformance(now)
 
     def _unexplained(self) -> Counter[Reason]:

@@ -39,6 +39,7 @@ class Kind(StrEnum):
     UNAVAILABLE = auto()
     ACCOUNT = auto()
     SHIFT = auto()
+    BUDGET_SPENT = auto()
     NONCONFORMING = auto()
     CHANGE = auto()  # A moment, not a state: it is closed as it opens.
 
@@ -47,6 +48,12 @@ class Ending(StrEnum):
     RECOVERED = auto()
     ACCEPTED = auto()
     RECONFIGURED = auto()
+    ESCALATED = auto()  # A warning, whose place a page has taken.
+
+
+class Escalation(StrEnum):
+    WORSE = auto()
+    BACK_TO_STAY = auto()  # An intermittent fault no longer goes away.
 
 
 @dataclass(slots=True)
@@ -85,10 +92,23 @@ class Incident:
     note: str = ""  # The full text of a change or a nonconformance. It may quote the provider.
     closed_at: float | None = None
     ending: Ending | None = None
+    last_seen_at: float = 0  # When a probe last showed the fault.
+    episodes: int = 1
+    returned_at: float | None = None  # When the present episode began, unless it is the first.
+    escalation: Escalation | None = None
 
     @property
     def since(self) -> float:
-        return self.symptoms[0].since if self.symptoms else self.opened_at
+        return min(self.symptoms[0].since, self.opened_at) if self.symptoms else self.opened_at
+
+    @property
+    def is_intermittent(self) -> bool:
+        return self.episodes > 1
+
+    @property
+    def is_quiet(self) -> bool:
+        """Whether every symptom has recovered, and it stays open only in case the fault returns."""
+        return bool(self.symptoms) and not self.closed_at and not self.active
 
     @property
     def reason_counts(self) -> Counter[Reason]:
@@ -118,6 +138,10 @@ class Incident:
         is_main = sum(first.get(each, 0) for each in alike) >= MAIN_SHARE * sum(first.values()) > 0
         return is_main or any(each.commonest_reason in alike for each in symptoms)
 
+    def has_failed_for(self, reason: Reason | None) -> bool:
+        """Whether one of its symptoms, recovered or not, mostly failed in this way."""
+        return reason is not None and any(each.commonest_reason in kindred(reason) for each in self.symptoms)
+
     def takes(self, symptom: Symptom, last_good_at: float, interval: float) -> bool:
         """A later symptom joins if it has the same reason, or has not passed since the incident began."""
         one_probe = symptom.scope is Scope.PROBE
@@ -125,9 +149,11 @@ class Incident:
         widespread = not one_probe and symptom.after.failure_rate >= WIDESPREAD
         first_look = one_probe or symptom.since < self.opened_at + TOGETHER_INTERVALS * interval
         never_seen_well = first_look and last_good_at < self.since and symptom.scope is not Scope.REASON
+        seen_before = self.is_quiet or any(each.key == symptom.key for each in self.symptoms)
         overlaps = abs(symptom.since - self.since) <= self.opened_at - self.since
         return (
             self.explains(symptom.commonest_reason, by_one_probe=not widespread)
-            or never_seen_well
+            or (seen_before and self.has_failed_for(symptom.commonest_reason))
+            or (never_seen_well and not self.is_quiet)
             or overlaps
         )

@@ -4,8 +4,10 @@ from dataclasses import dataclass, field
 from enum import StrEnum, auto
 from typing import Literal
 
-from kvv_probe.incidents.incident import Kind
+from kvv_probe.incidents.incident import Ending, Kind
 from kvv_probe.vocabulary import CauseName, Severity
+
+ESCALATION = "-escalated"  # Added to an incident's id, where its escalation is an alert of its own.
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,12 @@ class Page:
     signal: str = ""
     details: dict[str, str] = field(default_factory=dict)
     links: dict[str, str] = field(default_factory=dict)
+    ending: Ending | None = None
+    targets: list[str] = field(default_factory=list)  # Those with an incident, if several share the page.
+    listed: int = 1  # How many endpoints its text names.
+    outlook: str = ""  # What has been learned since it opened, such as that the fault is intermittent.
+    escalated: bool = False
+    key: str = ""  # The receiver's name for the alert, if that is not the id.
 
 
 class Stage(StrEnum):
@@ -37,8 +45,20 @@ class PendingNotification:
     trigger: Page
     resolve: Page | None = None
     stage: Stage = Stage.NEW
+    is_escalation: bool = False
+    outdated: bool = False  # The receiver has the trigger, but not its latest wording.
+    awaits_confirmation: bool = False
     failures: int = 0
-    repeat_at: float = 0  # On the monotonic clock.
+    refusals: int = 0
+    tried_at: float = 0
+
+    @property
+    def id(self) -> str:
+        return self.trigger.id + (ESCALATION if self.is_escalation else "")
+
+    @property
+    def is_news(self) -> bool:
+        return self.stage is not Stage.TOLD or self.outdated or bool(self.resolve)
 
     @property
     def next_page(self) -> Page:

@@ -2,22 +2,31 @@
 
 import hashlib
 from copy import deepcopy
+from dataclasses import replace
 
-from kvv_probe.config.settings import Severities
-from kvv_probe.detect.detector import Scope
+from kvv_probe.config.settings import Settings
+from kvv_probe.detect.detector import NEARLY_TOTAL, Scope
 from kvv_probe.incidents.event import Change, IncidentEvent
-from kvv_probe.incidents.incident import Ending, Incident, Kind, Symptom
+from kvv_probe.incidents.incident import Ending, Escalation, Incident, Kind, Symptom
 from kvv_probe.vocabulary import Reason, Severity, Signal
+
+# These stay open for a while after they recover, so that a fault that comes and goes pages once.
+KEPT_OPEN = (Kind.REGRESSION, Kind.UNAVAILABLE)
+PAUSE_INTERVALS = 10  # With no sign of the fault, between two episodes.
+PASSES_IN_A_PAUSE = 12
+STAYS_AFTER_INTERVALS = 30
+RECURS_WITHIN_INTERVALS = 360
 
 
 class IncidentTracker:
     """Opens, joins and closes incidents. `take_events` says what has changed since it was last called."""
 
-    def __init__(self, target: str, ongoing: list[Incident], severities: Severities, salt: str = "") -> None:
+    def __init__(self, target: str, ongoing: list[Incident], settings: Settings, salt: str = "") -> None:
         self.ongoing = ongoing
         self._changes: list[tuple[Change, Incident]] = []
+        self._last_recovered: dict[Kind, Incident] = {}
         self._target = target
-        self._severities = severities
+        self._settings = settings
         self._salt = salt
 
     def take_events(self) -> list[IncidentEvent]:
@@ -42,38 +51,123 @@ class IncidentTracker:
             for incident in self.of_kind(Kind.REGRESSION)
         )
 
-    def open(self, kind: Kind, now: float, symptom: Symptom | None = None, note: str = "") -> None:
+    def open(
+        self, kind: Kind, now: float, symptom: Symptom | None = None, note: str = "", *, urgent: bool = True
+    ) -> None:
+        """One that is not urgent is a warning at most."""
         # The salt differs between replicas, so that they never resolve each other's pages.
         identity = f"{self._salt} {self._target} {kind} {now} {symptom.key if symptom else note}"
+        severity = getattr(self._settings.detection.severity, kind, Severity.INFO)
         incident = Incident(
             id=hashlib.sha256(identity.encode()).hexdigest()[:12],
             target=self._target,
             kind=kind,
-            severity=getattr(self._severities, kind, Severity.INFO),
+            severity=Severity.WARNING if severity.reaches(Severity.ERROR) and not urgent else severity,
             opened_at=now,
             symptoms=[symptom] if symptom else [],
             note=note,
             closed_at=now if kind is Kind.CHANGE else None,
+            last_seen_at=now,
         )
+        if (
+            symptom
+            and (earlier := self._last_recovered.get(kind))
+            and earlier.has_failed_for(symptom.commonest_reason)
+        ):
+            recurs = now - earlier.last_seen_at < RECURS_WITHIN_INTERVALS * self._settings.interval
+            incident.episodes += earlier.episodes if recurs else 0
         if not incident.closed_at:
             self.ongoing.append(incident)
         self._changes.append((Change.OPENED, incident))
 
-    def join(self, incident: Incident, symptom: Symptom) -> None:
-        incident.symptoms = [each for each in incident.symptoms if each.key != symptom.key] + [symptom]
+    def join(self, incident: Incident, symptom: Symptom, now: float) -> None:
+        """A symptom that returns keeps its first time, and its worst figures."""
+        self._note_failure(incident, now, had_recovered=incident.is_quiet)
+        if not (earlier := next((each for each in incident.symptoms if each.key == symptom.key), None)):
+            incident.symptoms.append(symptom)
+        elif _is_total(symptom) and incident.kind is Kind.REGRESSION and not _has_been_total(incident):
+            self._lead_with(incident, symptom)
+        else:
+            worst = max(earlier, symptom, key=lambda each: each.after.failure_rate)
+            incident.symptoms[incident.symptoms.index(earlier)] = replace(
+                worst, since=earlier.since, recovered=False
+            )
         self._changes.append((Change.UPDATED, incident))
+
+    def worsen(self, symptom: Symptom) -> None:
+        for incident in self.ongoing:
+            if any(each.key == symptom.key for each in incident.active) and not _has_been_total(incident):
+                self._lead_with(incident, symptom)
+                self._changes.append((Change.UPDATED, incident))
+
+    def note_failure(self, key: str, reason: Reason | None, now: float, passes_before: float = 0) -> None:
+        """This detector shows its fault right now, after so many passes."""
+        for incident in self.ongoing:
+            for symptom in incident.symptoms:
+                is_again = symptom.recovered and (
+                    incident.kind is Kind.UNAVAILABLE or incident.has_failed_for(reason)
+                )
+                if symptom.key == key and (is_again or not symptom.recovered):
+                    # Recovery takes long to prove, but a near-total fault that lets many pass has paused.
+                    was_total = symptom.after.failure_bounds(z=1)[0] > NEARLY_TOTAL
+                    had_paused = was_total and passes_before >= PASSES_IN_A_PAUSE
+                    self._note_failure(incident, now, had_recovered=symptom.recovered or had_paused)
 
     def recover(self, key: str, now: float, ending: Ending = Ending.RECOVERED) -> None:
         for incident in list(self.ongoing):
             for symptom in incident.active:
                 if symptom.key == key:
                     symptom.recovered = True
-                    if incident.active:
+                    if incident.active or (ending is Ending.RECOVERED and not self._may_close(incident, now)):
                         self._changes.append((Change.UPDATED, incident))
                     else:
                         self.close(incident, now, ending)
 
+    def due_to_close(self, now: float) -> list[Incident]:
+        """Those whose fault has stayed away for long enough, though some symptoms may not have recovered."""
+        return [
+            each
+            for each in self.ongoing
+            if each.kind in KEPT_OPEN
+            and (each.is_intermittent or each.symptoms[0].recovered)
+            and self._may_close(each, now)
+        ]
+
     def close(self, incident: Incident, now: float, ending: Ending) -> None:
         incident.closed_at, incident.ending = now, ending
         self.ongoing.remove(incident)
+        if ending is Ending.RECOVERED and incident.kind in KEPT_OPEN:
+            self._last_recovered[incident.kind] = incident
         self._changes.append((Change.CLOSED, incident))
+
+    def _lead_with(self, incident: Incident, much_worse: Symptom) -> None:
+        incident.symptoms = [much_worse, *(each for each in incident.symptoms if each.key != much_worse.key)]
+        incident.escalation = incident.escalation or Escalation.WORSE
+
+    def _may_close(self, incident: Incident, now: float) -> bool:
+        wait = self._settings.keep_open_for * (2 if incident.is_intermittent else 1)
+        return incident.kind not in KEPT_OPEN or abs(now - incident.last_seen_at) >= wait
+
+    def _note_failure(self, incident: Incident, now: float, *, had_recovered: bool) -> None:
+        interval, returned_at = self._settings.interval, incident.returned_at
+        paused, incident.last_seen_at = now - incident.last_seen_at >= PAUSE_INTERVALS * interval, now
+        if incident.kind not in KEPT_OPEN:
+            return
+        if paused:
+            incident.returned_at = now if had_recovered else None
+            if had_recovered:
+                incident.episodes += 1
+                self._changes.append((Change.UPDATED, incident))
+        elif (
+            returned_at and now - returned_at >= STAYS_AFTER_INTERVALS * interval and not incident.escalation
+        ):
+            incident.escalation = Escalation.BACK_TO_STAY
+            self._changes.append((Change.UPDATED, incident))
+
+
+def _has_been_total(incident: Incident) -> bool:
+    return any(map(_is_total, incident.symptoms))
+
+
+def _is_total(symptom: Symptom) -> bool:
+    return symptom.scope in (Scope.ALL, Scope.FLOOR) and symptom.after.failure_rate >= NEARLY_TOTAL

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from pydantic_core import to_json
 
-from kvv_probe.drift.pick import Pick
+from kvv_probe.drift.pick import Pick, Turn
 from kvv_probe.incidents.incident import Ending
 from kvv_probe.jobs.context import RNG, JobContext
 from kvv_probe.runner.result import Result
@@ -29,6 +29,7 @@ class Outcome:
     next_in: float  # Seconds until the job's next step.
     result: Result | None = None  # To be counted, and kept as evidence.
     pick: Pick | None = None  # With this, drift detection judges the result too.
+    turn: Turn | None = None  # From the step that a tick began.
     samples: dict[Subject, bool] = field(default_factory=dict)  # For a series that warns when it falls.
     warnings: dict[Subject, str] = field(default_factory=dict)
     cleared: dict[Subject, Ending] = field(default_factory=dict)
@@ -36,7 +37,7 @@ class Outcome:
 
     @property
     def has_findings(self) -> bool:
-        return bool(self.result or self.samples or self.warnings or self.cleared or self.identities)
+        return any((self.result, self.turn, self.samples, self.warnings, self.cleared, self.identities))
 
 
 class Job(ABC):

@@ -33,13 +33,17 @@ class ProbesJob(Job):
         return Outcome(self.context.ticks.seconds_left)
 
     async def step(self) -> Outcome:
-        context = self.context
+        context, turn = self.context, None
+        held_back = bool(context.sender.retry_after.seconds_left)
         # With only long prompts there is no rotation, but the heartbeat still needs its pulse.
         if (tick_at := context.ticks.take()) and context.drift.rotation.probes:
             self._tick_at = tick_at
             self._policy.tick()
-        choice = None if context.sender.retry_after.seconds_left else self._choose()
-        return await self._send(choice) if choice else Outcome(self._wait())
+            turn = self._policy.turn(time.time(), held_back=held_back)
+        choice = None if held_back else self._choose()
+        outcome = await self._send(choice) if choice else Outcome(self._wait())
+        outcome.turn = turn
+        return outcome
 
     def _choose(self) -> Choice | None:
         policy, before = self._policy, self._policy.ticks_given_up
@@ -57,7 +61,7 @@ class ProbesJob(Job):
         if choice.on_tick:
             context.services.meter.time(metrics.LATENESS, time.monotonic() - self._tick_at)
         result = await context.probe(choice.pick.probe)
-        self._policy.finish(time.time())
+        self._policy.finish(result, time.time())
         self.save(ProbesState(position=self._policy.chooser.position))
         if choice.on_tick:
             for exchange in (*result.exchanges, *result.controls):

@@ -14,6 +14,8 @@ ROUTINE_PACE = 0.9  # Of what is left; the rest is the reserve for confirmation.
 BURST = 0.15
 # Of the rest of the day's share, kept so that confirmation cannot starve routine probes.
 KEPT_FROM_EXTRAS = 0.4
+# A noisy endpoint always has some faint suspicion. Those get less, so that a real fault finds a reserve.
+KEPT_FROM_IDLE_EXTRAS, KEPT_FOR_URGENT = 0.75, 0.05
 PROMPT_MARGIN = 1.25
 # A costly reply is taken for an accident, unless another comes within this many.
 HABIT_WITHIN = 20
@@ -53,8 +55,10 @@ class DailyBudget:
         self.advance(now)
         return self.spend.allowance > 0
 
-    def allows_extra(self, now: float) -> bool:
-        return not self.is_spent(now) and self.used(now) < 1 - KEPT_FROM_EXTRAS * (1 - now % DAY / DAY)
+    def allows_extra(self, now: float, *, urgent: bool) -> bool:
+        day_left = 1 - now % DAY / DAY
+        kept = KEPT_FROM_EXTRAS * day_left if urgent else KEPT_FOR_URGENT + KEPT_FROM_IDLE_EXTRAS * day_left
+        return not self.is_spent(now) and self.used(now) < 1 - kept
 
     def reserve(self, tokens: tuple[float, float], now: float, prices: Prices | None = None) -> bool:
         """Reserves prompt and completion tokens if they fit. Endpoints under one cap may differ in price."""

@@ -5,12 +5,13 @@ from random import Random
 
 from kvv_probe.catalog.format import Lane
 from kvv_probe.detect.detector import Detector, Scope
+from kvv_probe.drift import weak_start
 from kvv_probe.drift.pick import Pick, Purpose
 from kvv_probe.drift.pools import POOLED_SCOPES
 from kvv_probe.drift.record import ProbeStatus
 from kvv_probe.drift.tracker import DriftTracker
 from kvv_probe.incidents.incident import Kind, commonest
-from kvv_probe.vocabulary import QUALITY_SIGNALS, Signal
+from kvv_probe.vocabulary import QUALITY_SIGNALS, Reason, Signal
 
 RECHECK_EVERY = 3
 SAMPLE_TRIES = 100
@@ -19,6 +20,10 @@ EXTRAS_PER_SUSPICION, EXTRAS_IF_EXPLAINED = 400, 30
 FREQUENT_LANES = (Lane.SENTINEL, Lane.TOKENS, Lane.PARAMS)
 # Once a pool is past this share of its threshold, sampling it beats repeating a probe that failed once.
 POOL_FIRST_AT = 0.4
+URGENT_AT = 0.3  # A share of the threshold.
+MENDING_AT = 3.0  # The log-likelihood ratio at which a weak start gets extra probes, to see if it is mended.
+# These take every probe of their signal, set aside or not.
+_UNFILTERED = (Scope.FLOOR, Scope.START, Scope.BLIND)
 # The same probes feed these, so a fair sample of one is a fair sample of the other.
 _TWINS = (Signal.TOOL_CALL_ACCURACY, Signal.EMPTY_TOOL_CALLS)
 
@@ -30,8 +35,9 @@ class Chooser:
         self._rng = rng
         self._ticks = 0
         self._counts_in_doubt = False
+        self._recounts: list[Detector] = []
         self._kinds_of_extra = deque(
-            [self._possible_repair, self._suspect_probe, self._suspect_pool, self._background_probe]
+            [self._recount, self._suspect_probe, self._suspect_pool, self._background_probe]
         )
         self._spent_on: Counter[str] = Counter()
         self._rechecks: deque[Pick] = deque()
@@ -48,37 +54,66 @@ class Chooser:
                 return pick
         return self._rotate()
 
-    def extra(self) -> Pick | None:
+    def extra(self, *, urgent_only: bool) -> Pick | None:
         """The kinds of extra probe take turns, so that a lasting suspicion starves no other."""
         if self._drift.is_down:
             return None  # Extra requests would only add load to an endpoint that is down.
+        if urgent_only and self._drift.state.armed:
+            return self._urgent()
         for _ in range(len(self._kinds_of_extra)):
             self._kinds_of_extra.rotate(-1)
             if pick := self._kinds_of_extra[-1]():
                 return pick
         return None
 
-    def _possible_repair(self) -> Pick | None:
-        """When token counts move, repeats a probe that always miscounted, to see if the move was a repair."""
+    def _urgent(self) -> Pick | None:
+        """For evidence that is well on its way to a page, and then for the other signals' first looks."""
+        pools = list(filter(self._is_urgent, self._suspect_pools()))
+        probes = list(filter(self._is_urgent, self._suspect_probes()))
+        if detector := max(pools or probes, key=lambda each: each.progress, default=None):
+            self._spent_on[detector.key] += 1
+            return self._recount() or self._probe_for(detector)
+        return self._recheck() or self._possible_mend()
+
+    def _is_urgent(self, detector: Detector) -> bool:
+        if not (evidence := detector.evidence):
+            return False
+        peak = detector.usual_peak
+        is_rare = not peak and detector.scope is not Scope.PROBE  # So each suspicion is worth following.
+        stands_out = evidence.progress >= URGENT_AT and evidence.lead.seen.failure_rate > peak
+        return (is_rare or stands_out) and bool(detector.trip or not self._is_explained(detector))
+
+    def _possible_mend(self) -> Pick | None:
+        weak = self._drift.state.detectors.get(weak_start.KEY)
+        return self._probe_for(weak) if weak and weak.trip and weak.trip.recovery.score > MENDING_AT else None
+
+    def _recount(self) -> Pick | None:
+        """When token counts move, repeats two fixed prompts.
+
+        One that always miscounted shows if the move was a repair. The last to be steady shows when it came.
+        """
         state = self._drift.state
         pool, already_asked = state.pool(Signal.PROMPT_TOKENS), self._counts_in_doubt
         self._counts_in_doubt = bool(pool and pool.evidence)
-        if already_asked or not self._counts_in_doubt:
-            return None
-        wrong = (record for record in state.records.values() if record.counts and not record.counted_rightly)
-        return next((self._probe_for(record.detector) for record in wrong), None)
+        if self._counts_in_doubt and not already_asked:
+            counted = [record for record in state.records.values() if record.counts]
+            latest = sorted((record.detector for record in counted), key=lambda each: each.last_good_at)
+            self._recounts = latest[-1:] + [each.detector for each in counted if not each.counted_rightly][:1]
+        return self._probe_for(self._recounts.pop()) if self._recounts else None
 
     def _suspect_probe(self) -> Pick | None:
+        suspects = self._suspect_probes()
+        return self._probe_for(max(suspects, key=lambda detector: detector.progress)) if suspects else None
+
+    def _suspect_probes(self) -> list[Detector]:
         pool_first = any(pool.progress > POOL_FIRST_AT for pool in self._suspect_pools())
         # The low bits are the latest runs. Repeat after one failure, or after two if a pool goes first.
         streak = 0b11 if pool_first else 0b1
         detectors = [
             r.detector for r in self._drift.alerted.values() if r.worth_repeating and not r.detector.trip
         ]
-        suspects = [
-            detector for detector in detectors if detector.suspect or detector.recent_bits & streak == streak
-        ]
-        return self._probe_for(max(suspects, key=lambda detector: detector.progress)) if suspects else None
+        suspects = (each for each in detectors if each.suspect or each.recent_bits & streak == streak)
+        return [each for each in suspects if not self._is_a_known_episode(each)]
 
     def _suspect_pool(self) -> Pick | None:
         if not (suspects := self._suspect_pools()):
@@ -88,7 +123,7 @@ class Chooser:
         return self._probe_for(pool)
 
     def _suspect_pools(self) -> list[Detector]:
-        scopes = (*POOLED_SCOPES, Scope.REASON, Scope.FLOOR)
+        scopes = (*POOLED_SCOPES, Scope.REASON, *_UNFILTERED)
         suspects = {
             key: g for key, g in self._drift.state.detectors.items() if g.suspect and g.scope in scopes
         }
@@ -99,29 +134,41 @@ class Chooser:
         ]
 
     def _patience(self, detector: Detector) -> int:
-        explained = detector.evidence and self._drift.incidents.explains(commonest(detector.evidence.reasons))
-        return EXTRAS_IF_EXPLAINED if explained else EXTRAS_PER_SUSPICION
+        if self._is_a_known_episode(detector):
+            return 0
+        return EXTRAS_IF_EXPLAINED if self._is_explained(detector) else EXTRAS_PER_SUSPICION
+
+    def _is_a_known_episode(self, detector: Detector) -> bool:
+        """Confirming each episode of an intermittent fault would waste the budget."""
+        ongoing = self._drift.incidents.ongoing
+        return any(each.is_intermittent and each.has_failed_for(_main_reason(detector)) for each in ongoing)
+
+    def _is_explained(self, detector: Detector) -> bool:
+        regressions = self._drift.incidents.of_kind(Kind.REGRESSION)
+        return any(each.explains(_main_reason(detector)) for each in regressions)
 
     def _background_probe(self) -> Pick | None:
-        self._plan_rechecks()
-        if self._rechecks:
-            return self._rechecks.popleft()
+        if pick := self._recheck():
+            return pick
         stuck = [key for key, record in self._drift.alerted.items() if not record.worth_repeating]
-        if recovering := [
-            detector for detector in self._tripped() if detector.recovering and detector.key not in stuck
-        ]:
+        # An intermittent fault is only ended by time, so proving each of its pauses would waste the budget.
+        tripped = self._tripped(skip_intermittent=True)
+        if recovering := [each for each in tripped if each.recovering and each.key not in stuck]:
             return self._probe_for(self._rng.choice(recovering))
-        return self._trial() if self._drift.trials else None
+        return self._possible_mend() or (self._trial() if self._drift.trials else None)
 
-    def _plan_rechecks(self) -> None:
+    def _recheck(self) -> Pick | None:
         """When a regression opens, tries each other signal. When a symptom recovers, rechecks the rest."""
-        regressions = self._drift.incidents.of_kind(Kind.REGRESSION)
+        regressions = [
+            each for each in self._drift.incidents.of_kind(Kind.REGRESSION) if not each.is_intermittent
+        ]
         stages = {(each.id, len(each.symptoms) - len(each.active)) for each in regressions}
         for _, recovered in stages - self._rechecked_for:
             self._rechecks = deque(
                 filter(None, map(self._probe_for, self._tripped() if recovered else self._untouched()))
             )
         self._rechecked_for = stages
+        return self._rechecks.popleft() if self._rechecks else None
 
     def _untouched(self) -> list[Detector]:
         """The signals with no evidence against them, then their frequent probes.
@@ -138,9 +185,12 @@ class Chooser:
             record.detector for p in probes if (record := state.records[p.id]).status is ProbeStatus.WATCHED
         ]
 
-    def _tripped(self) -> list[Detector]:
+    def _tripped(self, *, skip_intermittent: bool = False) -> list[Detector]:
         drift = self._drift
-        keys = [s.key for each in drift.incidents.ongoing if each.kind is not Kind.SHIFT for s in each.active]
+        paging = (each for each in drift.incidents.ongoing if each.kind is not Kind.SHIFT)
+        keys = [
+            s.key for each in paging if not (skip_intermittent and each.is_intermittent) for s in each.active
+        ]
         return [drift.state.detectors.get(key) or drift.state.records[key].detector for key in keys]
 
     def _probe_for(self, detector: Detector) -> Pick | None:
@@ -152,7 +202,7 @@ class Chooser:
         for _ in range(SAMPLE_TRIES if drift.rotation.members(detector.signal) else 0):
             probe = drift.rotation.sample(detector.signal, self._rng)
             record = drift.state.records[probe.id]
-            if detector.scope is Scope.FLOOR or (
+            if detector.scope in _UNFILTERED or (
                 record.status is ProbeStatus.WATCHED and not record.detector.trip
             ):
                 return Pick(
@@ -162,9 +212,14 @@ class Chooser:
 
     def _trial(self) -> Pick:
         probe = self._drift.trials[0]
-        first_run = not self._drift.state.records[probe.id].detector.baseline.tally.total
+        record = self._drift.state.records[probe.id]
+        first_run = not (record.detector.baseline.tally.total or record.inconclusive_tries)
         return Pick(probe, Purpose.ROUTINE if first_run and not self._drift.state.armed else Purpose.REPEAT)
 
     def _rotate(self) -> Pick:
         self.position += 1
         return Pick(self._drift.rotation.at(self.position - 1))
+
+
+def _main_reason(detector: Detector) -> Reason | None:
+    return commonest(detector.evidence.reasons) if detector.evidence else None

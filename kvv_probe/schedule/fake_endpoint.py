@@ -1,6 +1,6 @@
 """An endpoint for the virtual clock. Only its replies are made up: the real prober and checks judge them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import lru_cache
 from random import Random
@@ -22,32 +22,45 @@ RIGHT_COUNT = 100
 USUAL_RULES = ReplyRules(Markup(calls=("<tool_call>",), reasoning=("</think>",)), token_tolerance=3)
 _BESIDE_THE_REPLY = (Reason.NOT_REJECTED, Reason.PROMPT_TOKENS_WRONG, Reason.TOKEN_CAP_IGNORED)
 
+Alter = Callable[[Exchange], Exchange]
+
 
 def fake_result(
-    probe: Probe, reason: Reason | None = None, count: int = RIGHT_COUNT, *, rules: ReplyRules = USUAL_RULES
+    probe: Probe,
+    reason: Reason | None = None,
+    count: int = RIGHT_COUNT,
+    *,
+    rules: ReplyRules = USUAL_RULES,
+    alter: Alter | None = None,
 ) -> Result:
     """What the prober makes of right replies, or of replies with the fault that `reason` names.
 
     The verdict is the checks' own, so it may name another reason, or be a pass where the fault does not
     touch the probe. Every prompt is reported as `count - RIGHT_COUNT` tokens longer than it should be.
+    `alter` changes each exchange before the prober sees it, and the Result then keeps them.
     Callers share the Result, and must not change its observations.
     """
-    return _run(probe, reason, count, rules)
+    return _run(probe, reason, count, rules, alter)
 
 
 @lru_cache(maxsize=2**15)
-def _run(probe: Probe, reason: Reason | None, count: int, rules: ReplyRules) -> Result:
+def _run(probe: Probe, reason: Reason | None, count: int, rules: ReplyRules, alter: Alter | None) -> Result:
     rng = Random(0)
     copied = {each.name: getattr(probe, each.name) for each in fields(Probe)}
     open_probe = _OpenProbe(**copied, steps=probe.draw(rng))
     endpoint = _Endpoint(open_probe, reason, count - RIGHT_COUNT, rules)
+
+    async def send(request: Request) -> Exchange:
+        exchange = endpoint.answer(request)
+        return alter(exchange) if alter else exchange
+
     # The coroutine never suspends, so it needs no event loop, and cannot clash with a running one.
-    running = Prober(endpoint.send, rules, rng).run(open_probe)
+    running = Prober(send, rules, rng).run(open_probe)
     try:
         running.send(None)
     except StopIteration as finished:
         result: Result = finished.value
-        return replace(result, probe=probe, exchanges=(), controls=())
+        return replace(result, probe=probe, exchanges=result.exchanges if alter else (), controls=())
     raise RuntimeError("the prober waited for something other than a reply")
 
 
@@ -75,7 +88,7 @@ class _Endpoint:
     rules: ReplyRules
     counts: dict[int, int] = field(default_factory=dict)  # By the id of the step, before the shift.
 
-    async def send(self, request: Request) -> Exchange:
+    def answer(self, request: Request) -> Exchange:
         step, as_asked = self.probe.asked[-1]
         if self.fault and self.fault.blame in (Blame.OUTAGE, Blame.ACCOUNT):
             return Exchange(request, trouble=self.fault, detail=self.fault.meaning)

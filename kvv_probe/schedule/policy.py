@@ -3,10 +3,12 @@
 from random import Random
 from typing import NamedTuple
 
-from kvv_probe.drift.pick import Pick
+from kvv_probe.drift.pick import Pick, Turn
 from kvv_probe.drift.tracker import DriftTracker
-from kvv_probe.schedule.budget import DailyBudget
+from kvv_probe.runner.result import Result
+from kvv_probe.schedule.budget import DAY, DailyBudget
 from kvv_probe.schedule.chooser import Chooser
+from kvv_probe.vocabulary import Reason
 
 EXTRA_GAP = 0.1  # Of the interval, from the end of one probe to the start of an extra one.
 
@@ -23,6 +25,7 @@ class Policy:
         self.ticks_given_up = 0  # In a row, for want of budget.
         self._gap = EXTRA_GAP * drift.sensitivity.interval
         self._due = False
+        self._refused_on: float | None = None  # The day on which the budget refused the last probe.
         self._finished_at: float | None = None  # The first probe waits for its staggered tick.
 
     def tick(self) -> None:
@@ -36,13 +39,18 @@ class Policy:
                 self.ticks_given_up = 0
                 return Choice(self.chooser.routine(), on_tick=True)
             self.ticks_given_up += 1
-        if self._finished_at is None or self.pause(now) or not self.budget.allows_extra(now):
+        if self._finished_at is None or self.pause(now) or not self.budget.allows_extra(now, urgent=True):
             return None
-        pick = self.chooser.extra()
+        pick = self.chooser.extra(urgent_only=not self.budget.allows_extra(now, urgent=False))
         return Choice(pick, on_tick=False) if pick else None
 
-    def finish(self, now: float) -> None:
+    def finish(self, result: Result, now: float) -> None:
         self._finished_at = now
+        self._refused_on = now // DAY if result.reason is Reason.OUT_OF_BUDGET else None
+
+    def turn(self, now: float, *, held_back: bool) -> Turn:
+        """A request may be too large for what is left, though an ordinary one would fit."""
+        return Turn(held_back, budget_spent=self._refused_on == now // DAY or self.budget.is_spent(now))
 
     def pause(self, now: float) -> float:
         """How long until an extra probe may start. 0 if one already may."""

@@ -22,7 +22,8 @@ from kvv_probe.wire.pace import gap_for
 SECONDS_PER_REPLY = 10  # For one of the typical length.
 SECONDS_PER_REQUEST_AT_LEAST = 1
 
-# The result of a probe at a given time. `fake_result` makes them.
+# The result of a probe at a given time. `fake_result` makes them. One with exchanges costs what they say,
+# and takes as long; for any other, the probe's estimate is used.
 EndpointModel = Callable[[Probe, float], Result]
 
 
@@ -35,7 +36,7 @@ class VirtualRun:
         start: float = 0,
         state: EndpointState | None = None,
     ) -> None:
-        self.now = self._next_tick = start
+        self.now = self._next_tick = self._held_until = start
         self.requests = self.tokens = 0.0
         self.drift = DriftTracker(target, settings, state or EndpointState(), start)
         self.events = self.drift.start(start)  # All that have happened.
@@ -63,7 +64,7 @@ class VirtualRun:
         """Yields each as it opens. One that stays open goes on being updated."""
         end = self.now + seconds
         while self.now < end:
-            self._step(world, end)
+            self.step(world, end)
             while self._yielded < len(self.events):
                 change, incident, _ = self.events[self._yielded]
                 self._yielded += 1
@@ -72,30 +73,38 @@ class VirtualRun:
                         (each for each in self.drift.incidents.ongoing if each.id == incident.id), incident
                     )
 
-    def _step(self, world: EndpointModel, end: float) -> None:
-        policy, interval = self.policy, self._settings.interval
+    def step(self, world: EndpointModel, end: float) -> None:
+        """Runs one probe, or waits until one may be due."""
+        policy, interval, held_for = self.policy, self._settings.interval, self._held_until - self.now
         if self.now >= self._next_tick:
             policy.tick()
             self._next_tick += interval * ((self.now - self._next_tick) // interval + 1)
-        if not (choice := policy.choose(self.now)):
-            self.now = min(self._next_tick, self.now + (policy.pause(self.now) or interval), end)
+            self.events += self.drift.observe_turn(policy.turn(self.now, held_back=held_for > 0), self.now)
+        if held_for > 0 or not (choice := policy.choose(self.now)):
+            wait = max(held_for, policy.pause(self.now)) or interval
+            self.now = min(self._next_tick, self.now + wait, end)
             return
         probe = choice.pick.probe
         cost = estimate(probe)
-        tokens = (cost.prompt_tokens, cost.completion_tokens)
-        if not policy.budget.reserve(tokens, self.now):
+        tokens = reserved = (cost.prompt_tokens, cost.completion_tokens)
+        if not policy.budget.reserve(reserved, self.now):
             self._finish(choice.pick, unsent(probe, Reason.OUT_OF_BUDGET))
             return
         result = world(probe, self.now)
+        seconds = SECONDS_PER_REPLY * cost.completion_tokens / TYPICAL_REPLY_TOKENS
+        if result.exchanges:
+            prompts, completions = zip(*(exchange.tokens for exchange in result.exchanges), strict=True)
+            tokens, seconds = (sum(prompts), sum(completions)), sum(each.seconds for each in result.exchanges)
+            policy.budget.settle(reserved, tokens)
         if choice.on_tick:
             policy.budget.use_allowance(tokens)
-        generating = SECONDS_PER_REPLY * cost.completion_tokens / TYPICAL_REPLY_TOKENS
         spacing = gap_for(self.drift.target.endpoint.requests_per_minute)
-        self.now += max(generating, max(SECONDS_PER_REQUEST_AT_LEAST, spacing) * cost.requests)
+        self.now += max(seconds, max(SECONDS_PER_REQUEST_AT_LEAST, spacing) * cost.requests)
+        self._held_until = self.now + result.retry_after
         self.requests += cost.requests
-        self.tokens += cost.tokens
+        self.tokens += sum(tokens)
         self._finish(choice.pick, result)
 
     def _finish(self, pick: Pick, result: Result) -> None:
-        self.policy.finish(self.now)
+        self.policy.finish(result, self.now)
         self.events += self.drift.observe(pick, result, self.now)[1]

@@ -1,6 +1,7 @@
 """One endpoint's stored documents, as the daemon writes them."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 
 from kvv_probe.store import state
@@ -28,8 +29,31 @@ class EndpointDocuments:
 
     def save(self, key: str, dump: Callable[[], bytes | None]) -> None:
         """`dump` is called as the next flush begins, so many changes cost one write."""
+        self._store.snapshot_later((self._target, key), _Save(self._target, key, dump))
 
-        def snapshot() -> Write:
-            return partial(state.put, target=self._target, key=key, value=dump())
 
-        self._store.snapshot_later((self._target, key), snapshot)
+@dataclass(frozen=True, slots=True)
+class _Save:
+    target: str
+    key: str
+    dump: Callable[[], bytes | None]
+
+    def __call__(self) -> Write:
+        return partial(state.put, target=self.target, key=self.key, value=self.dump())
+
+
+async def read_documents(store: Store, target: str) -> state.Documents:
+    """As they were last saved, even if a full disk has kept that from being written."""
+    stored, waiting = await store.read(partial(state.documents, target=target))
+    unwritten = {
+        save.key: save.dump() for save in waiting if isinstance(save, _Save) and save.target == target
+    }
+    return {key: value for key, value in (stored | unwritten).items() if value is not None}
+
+
+async def read_targets(store: Store) -> set[str]:
+    stored, waiting = await store.read(state.targets)
+    return {
+        *stored,
+        *(save.target for save in waiting if isinstance(save, _Save) and save.key == state.DRIFT),
+    }

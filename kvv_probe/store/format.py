@@ -13,6 +13,7 @@ from kvv_probe.detect.baseline import Baseline
 from kvv_probe.detect.cusum import Cusum, CusumBank
 from kvv_probe.detect.detector import Detector, Scope, Trip
 from kvv_probe.detect.quantiles import QuantileBand
+from kvv_probe.detect.spread import Spread
 from kvv_probe.detect.tally import Tally
 from kvv_probe.drift.record import ProbeRecord, ProbeStatus
 from kvv_probe.drift.state import EndpointState, Identity
@@ -22,8 +23,9 @@ from kvv_probe.fingerprint.reference import ReferenceDistance
 from kvv_probe.fingerprint.sample_set import Recipe, SampleSet
 from kvv_probe.fingerprint.tracker import Fingerprint, Phase
 from kvv_probe.incidents.evidence import Evidence, KeptExchange
-from kvv_probe.incidents.incident import Ending, Incident, Kind, Symptom
+from kvv_probe.incidents.incident import Ending, Escalation, Incident, Kind, Symptom
 from kvv_probe.incidents.notification import Page, PendingNotification, Stage
+from kvv_probe.incidents.outage import Outage
 from kvv_probe.runner.result import Trigger
 from kvv_probe.schedule.budget import Spend
 from kvv_probe.store.record import Record, StoredTally
@@ -65,6 +67,17 @@ class TripRecord(Record[Trip]):
     failing: StoredTally
     reasons: dict[Reason, int]
     recovery: CusumRecord = Field(default_factory=CusumRecord)
+    minor: bool = False
+    next_level: float = 0
+
+
+class SpreadRecord(Record[Spread]):
+    live = Spread
+    blocks: float = 0
+    seen: StoredTally = NONE_SEEN
+    pairs: StoredTally = NONE_SEEN
+    block: StoredTally = NONE_SEEN
+    block_began: float = 0
 
 
 class DetectorRecord(Record[Detector]):
@@ -79,6 +92,8 @@ class DetectorRecord(Record[Detector]):
     last_good_at: float = 0
     recent_bits: int = 0
     recent_count: int = 0
+    spread: SpreadRecord | None = None
+    rough_until: float = 0
 
 
 class ProbeStateRecord(Record[ProbeRecord]):
@@ -93,6 +108,7 @@ class ProbeStateRecord(Record[ProbeRecord]):
     last_failure: Reason | None = None
     counts: tuple[tuple[int, ...], ...] = ()
     counted_rightly: bool = False
+    may_move_by: int = 0
     side_faults: tuple[Signal, ...] = ()
 
 
@@ -122,6 +138,10 @@ class IncidentRecord(Record[Incident]):
     note: str = ""
     closed_at: float | None = None
     ending: Ending | None = None
+    last_seen_at: float = 0
+    episodes: int = 1
+    returned_at: float | None = None
+    escalation: Escalation | None = None
 
 
 class QuantileBandRecord(Record[QuantileBand]):
@@ -149,6 +169,10 @@ class EndpointRecord(Record[EndpointState]):
     bands: dict[Signal, QuantileBandRecord] = Field(default={}, alias="usual")
     identities: dict[str, IdentityRecord] = {}
     incidents: list[IncidentRecord] = []
+    warm_up: TripRecord | None = None
+    count_leeway: int = 0
+    counts_moved_within: tuple[float, float] | None = None
+    last_trouble: str = ""
 
 
 class TrendRecord(Record[Trend]):
@@ -181,6 +205,12 @@ class PageRecord(Record[Page]):
     signal: str = ""
     details: dict[str, str] = {}
     links: dict[str, str] = {}
+    ending: Ending | None = None
+    targets: list[str] = []
+    listed: int = 1
+    outlook: str = ""
+    escalated: bool = False
+    key: str = ""
 
 
 class NotificationRecord(Record[PendingNotification]):
@@ -188,6 +218,21 @@ class NotificationRecord(Record[PendingNotification]):
     trigger: PageRecord
     resolve: PageRecord | None = None
     stage: Stage = Stage.NEW
+    is_escalation: bool = False
+    outdated: bool = False
+    awaits_confirmation: bool = False
+
+
+class OutageRecord(Record[Outage]):
+    live = Outage
+    page: PageRecord
+    host: str
+    cause: str
+    since: float
+    latest_since: float
+    everywhere: bool = False
+    members: dict[str, str] = {}
+    targets: list[str] = []
 
 
 class ExchangeRecord(Record[KeptExchange]):

@@ -32,5 +32,10 @@ def latest(db: Connection, limit: int, target: str | None = None) -> list[Incide
     return [IncidentRecord.load(body) for (body,) in rows]
 
 
+def still_open(db: Connection, target: str) -> list[Incident]:
+    rows = db.execute("SELECT body FROM incidents WHERE target = ? AND closed_at IS NULL", (target,))
+    return [IncidentRecord.load(body) for (body,) in rows]
+
+
 def prune(db: Connection, before: float) -> None:
     db.execute("DELETE FROM incidents WHERE closed_at < ?", (before,))

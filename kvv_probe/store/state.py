@@ -7,8 +7,9 @@ from sqlite3 import Connection
 
 from kvv_probe.drift.state import EndpointState
 from kvv_probe.drift.trend import Trend
+from kvv_probe.incidents.outage import Outage
 from kvv_probe.schedule.budget import Spend
-from kvv_probe.store.format import EndpointRecord, ProbeStateRecord, SpendRecord, TrendRecord
+from kvv_probe.store.format import EndpointRecord, OutageRecord, ProbeStateRecord, SpendRecord, TrendRecord
 from kvv_probe.vocabulary import Json
 
 DRIFT, TREND = "drift", "trend"
@@ -16,6 +17,7 @@ DRIFT, TREND = "drift", "trend"
 PROBE, JOB, STATUS, SPEND = "probe/", "job/", "status/", "spend/"
 ENDPOINT_BUDGET = "probes"
 _OURSELVES = ""
+_OUTAGE = "outage/"
 
 Documents = Mapping[str, bytes]
 
@@ -41,6 +43,14 @@ def instance_id(db: Connection) -> str:
         "INSERT OR IGNORE INTO state VALUES (?, 'instance', ?)", (_OURSELVES, secrets.token_hex(4).encode())
     )
     return documents(db, _OURSELVES)["instance"].decode()
+
+
+def put_outage(db: Connection, outage_id: str, value: bytes | None) -> None:
+    put(db, _OURSELVES, _OUTAGE + outage_id, value)
+
+
+def outages(db: Connection) -> list[Outage]:
+    return [OutageRecord.load(value) for value in under(_OUTAGE, documents(db, _OURSELVES)).values()]
 
 
 def under(prefix: str, stored: Documents) -> dict[str, bytes]:

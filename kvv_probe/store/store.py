@@ -73,16 +73,27 @@ class Store:
         """For state that keeps changing: `snapshot` is called on the event loop as the flush begins."""
         self._waiting[key] = snapshot
 
+    async def read(
+        self, work: Callable[[sqlite3.Connection], Value]
+    ) -> tuple[Value, list[Callable[[], Write]]]:
+        """What is on disk, and the snapshots that could not be written there."""
+        await self.flush()
+        async with self._flushing:  # During a flush, its batch is in neither place.
+            return await self.run(work), list(self._waiting.values())
+
     async def flush(self) -> None:
         """Commits all that waits, together or not at all. What fails to be written goes on waiting."""
+        # Once taken, a batch is written or put back even if its caller is cancelled.
+        await asyncio.shield(self._flush())
+
+    async def _flush(self) -> None:
         async with self._flushing:
             batch, self._waiting = self._waiting, {}
             if not batch:
                 return
             writes = [snapshot() for snapshot in batch.values()]
             try:
-                # Once taken, a batch is written even if its caller is cancelled.
-                await asyncio.shield(self.run(partial(_write_all, writes)))
+                await self.run(partial(_write_all, writes))
             except sqlite3.Error as error:
                 self._waiting = batch | self._waiting
                 if not self.failing:

@@ -34,6 +34,7 @@ CURRENT = Family("kvv_probe_current_ratio", "gauge", "The signal's good share ov
 EVIDENCE = Family("kvv_probe_evidence_ratio", "gauge", "Evidence of a change, as a share of what opens an incident.", BY_SIGNAL)
 INCIDENTS = Family("kvv_probe_incidents_open", "gauge", "Open incidents, by kind.", ("target", "kind"))
 CAUSE = Family("kvv_probe_probable_cause_info", "gauge", "1 for the probable cause of each open regression.", ("target", "cause"))
+OUTAGE = Family("kvv_probe_shared_outage_info", "gauge", "1 while it fails together with other endpoints. `outage` names the first of them.", ("target", "kind", "outage"))
 ARMED = Family("kvv_probe_armed", "gauge", "1 once baselines are learned and detection is on.")
 NONCONFORMING = Family("kvv_probe_nonconforming_probes", "gauge", "Probes that have never met the profile.")
 BUDGET_USED = Family("kvv_probe_budget_used_ratio", "gauge", "The share of today's cap that is spent.")
@@ -84,11 +85,11 @@ def count_exchange(meter: Meter, exchange: Exchange, prices: Prices | None, *, t
     meter.add(TOKENS, "completion", amount=completion)
     if prices:
         meter.add(COST, amount=prices.cost(prompt, completion))
-    if exchange.reply:
-        meter.add(TOKENS, "cached", amount=exchange.reply.usage.cached or 0)
+    if reply := exchange.believed:
+        meter.add(TOKENS, "cached", amount=reply.usage.cached or 0)
         if timed:
             meter.time(DURATION, exchange.seconds)
-            meter.time(FIRST_TOKEN, exchange.first_token_seconds if exchange.reply.streamed else None)
+            meter.time(FIRST_TOKEN, exchange.first_token_seconds if reply.streamed else None)
 
 
 def count_result(meter: Meter, result: Result, now: float) -> None:
@@ -129,7 +130,9 @@ def show_drift(meter: Meter, drift: DriftTracker) -> None:
         meter.set(CURRENT, signal, value=pool.recent.good_share if pool else None)
 
 
-def show_incidents(meter: Meter, incidents: Iterable[Incident], causes: Iterable[str]) -> None:
+def show_incidents(
+    meter: Meter, incidents: Iterable[Incident], causes: Iterable[str], outages: Iterable[tuple[Kind, str]]
+) -> None:
     kinds: Counter[Kind] = Counter()
     regressed = set()
     for incident in incidents:
@@ -143,3 +146,6 @@ def show_incidents(meter: Meter, incidents: Iterable[Incident], causes: Iterable
     meter.clear(CAUSE)
     for cause in causes:
         meter.set(CAUSE, cause, value=1)
+    meter.clear(OUTAGE)
+    for kind, outage in outages:
+        meter.set(OUTAGE, kind, outage, value=1)

@@ -34,6 +34,8 @@ class IncidentView(View):
     note: str
     closed_at: float | None
     ending: str | None
+    episodes: int  # More than one if it is intermittent.
+    escalation: str | None
 
 
 class ExchangeView(View):

@@ -7,11 +7,15 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, PlainSerializer
 
+from kvv_probe.alerts.text import one_line
+from kvv_probe.detect.detector import Scope
 from kvv_probe.drift.state import EndpointState
 from kvv_probe.incidents.incident import Incident, Kind
 from kvv_probe.schedule.budget import DailyBudget
 from kvv_probe.views.incident import incident_json
 from kvv_probe.vocabulary import PAGING_SIGNALS, Reason, Signal
+
+MAX_PROBLEM = 300
 
 
 class Health(StrEnum):
@@ -19,6 +23,7 @@ class Health(StrEnum):
 
     REGRESSED = auto()
     UNAVAILABLE = auto()
+    UNWATCHED = auto()  # There are no verdicts, so nothing is known.
     SUSPECT = auto()
     LEARNING = auto()
     NONCONFORMING = auto()
@@ -43,6 +48,7 @@ class EndpointStatus(BaseModel):
     name: str
     model: str
     health: Health
+    problem: str | None  # Why there are no verdicts at present, even if no incident says so yet.
     armed: bool
     probes: int
     probes_learned: int
@@ -73,10 +79,14 @@ def endpoint_status(
         if signal in watched
     }
     used = budget.used(now)
+    lapse, problem = _lapse(state, incidents, budget_is_spent=budget.is_spent(now))
+    if lapse:
+        signals = {name: _unobserved(status) for name, status in signals.items()}
     return EndpointStatus(
         name=name,
         model=state.model,
-        health=_worst(each.health for each in signals.values()),
+        health=_worst([*(each.health for each in signals.values()), *filter(None, [lapse])]),
+        problem=problem,
         armed=state.armed,
         probes=len(records),
         probes_learned=sum(not record.on_trial for record in records),
@@ -90,6 +100,24 @@ def endpoint_status(
     )
 
 
+def _lapse(
+    state: EndpointState, incidents: list[Incident], *, budget_is_spent: bool
+) -> tuple[Health | None, str | None]:
+    """Why the endpoint gives no verdicts, so that old or pinned baselines do not pass for health."""
+    if budget_is_spent or any(incident.kind is Kind.BUDGET_SPENT for incident in incidents):
+        return Health.UNWATCHED, "Today's budget is spent, so it is not watched until 00:00 UTC"
+    if state.has_answered:
+        return None, None
+    if state.last_trouble:
+        return Health.UNAVAILABLE, one_line(f"Has never answered: {state.last_trouble}", MAX_PROBLEM)
+    return (Health.UNWATCHED, "Has not answered yet") if state.armed else (None, None)
+
+
+def _unobserved(status: SignalStatus) -> SignalStatus:
+    is_news = status.health in (Health.REGRESSED, Health.UNAVAILABLE)
+    return status if is_news else status.model_copy(update={"health": Health.UNWATCHED, "current": None})
+
+
 def _signal_status(
     signal: Signal, state: EndpointState, incidents: list[Incident], never_passed: int
 ) -> SignalStatus:
@@ -99,7 +127,8 @@ def _signal_status(
     applies = {
         Health.REGRESSED: Kind.REGRESSION in kinds,
         Health.UNAVAILABLE: bool(kinds & {Kind.UNAVAILABLE, Kind.ACCOUNT}),
-        Health.SUSPECT: any(detector.suspect for detector in detectors),
+        Health.UNWATCHED: any(each.scope is Scope.BLIND and each.trip for each in detectors),
+        Health.SUSPECT: Kind.SHIFT in kinds or any(detector.suspect for detector in detectors),
         Health.LEARNING: not state.armed,
         Health.NONCONFORMING: never_passed > 0,
     }

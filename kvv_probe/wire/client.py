@@ -1,6 +1,7 @@
 """The one place that talks to endpoints. It never raises for what a provider does."""
 
 import asyncio
+import errno
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -144,7 +145,7 @@ class Client:
         except aiohttp.ClientSSLError as error:
             return attempt.failed(Reason.TLS_FAILED, str(error))
         except _TRANSPORT_ERRORS as error:
-            return attempt.interrupted(Reason.CONNECTION_FAILED, str(error) or type(error).__name__)
+            return attempt.interrupted(Reason.CONNECTION_FAILED, _in_words(error))
         return attempt.finished()
 
     async def get(self, url: URL) -> Lookup:
@@ -298,6 +299,12 @@ def _ran_away(assembler: Assembler, cap: int) -> bool:
         and assembler.characters > RUNAWAY_CHARACTERS_PER_TOKEN * cap + RUNAWAY_MARGIN
         and not assembler.finish_reason
     )
+
+
+def _in_words(error: Exception) -> str:
+    """asyncio says only that the connect call failed, and leaves the commonest cause as a number."""
+    is_refused = getattr(error, "errno", None) == errno.ECONNREFUSED
+    return f"connection refused ({error})" if is_refused else str(error) or type(error).__name__
 
 
 def _brief(detail: str) -> str:

@@ -4,15 +4,16 @@ from random import Random
 import pytest
 
 from kvv_probe.alerts.cause import probable_cause
-from kvv_probe.daemon.events import is_everywhere
+from kvv_probe.alerts.pager import Pager
 from kvv_probe.detect.detector import Scope
 from kvv_probe.detect.tally import Tally
-from kvv_probe.incidents.event import Change
+from kvv_probe.incidents.event import Change, IncidentEvent
 from kvv_probe.incidents.incident import Kind
 from kvv_probe.schedule.fake_endpoint import fake_result
 from kvv_probe.schedule.virtual_run import VirtualRun
 from kvv_probe.vocabulary import Reason, Signal
 from tests.alerts.rig import incident, settings, symptom
+from tests.drift.worlds import START
 from tests.support.daemons import AMPLE, SMALL_PACK
 from tests.support.probing import make_target
 
@@ -42,8 +43,8 @@ def test_the_cause_of_a_stored_incident(symptoms, cause):
 
 
 def armed(host="a"):
-    target = make_target(f"http://{host}.example/v1", [SMALL_PACK], suites=["small"], budget=AMPLE)
-    virtual = VirtualRun(target, settings().model_copy(update={"interval": 60}), Random(0))
+    target = make_target(f"http://{host}.example/v1", [SMALL_PACK], name=host, suites=["small"], budget=AMPLE)
+    virtual = VirtualRun(target, settings().model_copy(update={"interval": 60}), Random(0), START)
     virtual.run(lambda probe, _: fake_result(probe), 2 * HOUR)
     return virtual
 
@@ -61,13 +62,19 @@ def wrong(probe, _):
 
 @pytest.mark.parametrize(
     ("hosts", "failing", "cause"),
-    [("abc", 3, "our_side"), ("abc", 2, "unknown"), ("ab", 2, "unknown"), ("aaa", 3, "unknown")],
+    [
+        ("abc", 3, "our_side"),
+        ("abcd", 3, "our_side"),
+        ("abc", 2, "unknown"),
+        ("ab", 2, "unknown"),
+        ("aaa", 3, "unknown"),
+    ],
 )
-def test_we_blame_our_side_only_when_several_hosts_all_fail(hosts, failing, cause):
+def test_we_blame_our_side_only_when_most_of_several_hosts_fail(hosts, failing, cause):
     fleet = [armed(host) for host in hosts]
     first, *_ = [virtual.first_regression(wrong, HOUR) for virtual in fleet[:failing]]
-    everywhere = is_everywhere(first, [each.drift for each in fleet])
-    assert probable_cause(first, everywhere=everywhere).name == cause
+    notice = Pager(settings()).notice(IncidentEvent(Change.OPENED, first), [each.drift for each in fleet])
+    assert notice.page.cause == cause
 
 
 @pytest.mark.parametrize(("earlier", "cause"), [(60, "deployment_changed"), (HOUR, "unknown")])

@@ -8,7 +8,7 @@ from structlog.testing import capture_logs
 from kvv_probe.alerts import delivery_queue
 from kvv_probe.alerts.delivery import DELIVERIES, PENDING
 from kvv_probe.incidents.event import Change, IncidentEvent
-from kvv_probe.incidents.incident import Kind
+from kvv_probe.incidents.incident import Escalation, Kind
 from kvv_probe.store import incidents, outbox, silences
 from kvv_probe.store.database import opened
 from kvv_probe.store.silences import Silence
@@ -94,18 +94,50 @@ async def test_a_restart_keeps_the_cause_and_pages_nobody_again(tmp_path, hook):
 
 
 @pytest.mark.parametrize("status", [400, 307])
-async def test_a_refusal_is_logged_and_counted_and_gets_no_resolve(tmp_path, pagerduty, hook, status):
+async def test_a_refused_page_is_logged_counted_and_tried_again(tmp_path, pagerduty, hook, status):
     pagerduty.script = [(status, {"Location": hook.url}, f"bad key {ROUTING_KEY}")]
     with capture_logs() as logs:
         async with post_office(tmp_path, pagerduty=pagerduty.config) as post:
             await post.open(FAULT)
             await eventually(lambda: post.meter.get(DELIVERIES, "pagerduty", "refused"))
-            await post.close(FAULT)
             await post.open(OTHER)
-            await eventually(lambda: pagerduty.events)
-    assert [event["dedup_key"] for event in pagerduty.events] == ["kvv-probe/b2"]
+            await eventually(lambda: len(pagerduty.triggers) == 2)
+    assert [event["payload"]["source"] for event in pagerduty.events] == ["fireworks", "together"]
     assert f"HTTP {status} bad key [redacted]" in str(logs)
     assert not hook.attempts
+
+
+async def test_an_escalation_is_a_second_alert_or_message_and_every_alert_is_resolved(
+    tmp_path, pagerduty, hook
+):
+    worse = replace(FAULT, escalation=Escalation.WORSE)
+    async with post_office(tmp_path, pagerduty=pagerduty.config, webhook=hook.config) as post:
+        await post.open(FAULT)
+        await eventually(lambda: pagerduty.open_alerts and hook.events)
+        await post.announce(Change.UPDATED, worse)
+        await eventually(lambda: len(pagerduty.triggers) == 3 and len(hook.events) == 2)
+        await post.announce(Change.UPDATED, worse)
+    async with post_office(tmp_path, pagerduty=pagerduty.config, webhook=hook.config) as post:
+        assert len(pagerduty.open_alerts) == 2
+        await post.close(worse)
+        await eventually(lambda: not pagerduty.open_alerts and hook.events[-1]["event"] == "closed")
+    assert [(each["event"], each["escalated"], each["ending"]) for each in hook.events] == [
+        ("opened", False, None),
+        ("opened", True, None),
+        ("closed", True, "recovered"),
+    ]
+    assert ["much worse" in each["payload"]["summary"] for each in pagerduty.triggers] == [False, True, True]
+
+
+async def test_an_escalation_is_a_further_alert_in_alertmanager(tmp_path, hook):
+    async with post_office(tmp_path, alertmanager=hook.config) as post:
+        await post.open(FAULT)
+        await eventually(lambda: hook.events)
+        await post.announce(Change.UPDATED, replace(FAULT, escalation=Escalation.WORSE))
+        await eventually(
+            lambda: sum("much worse" in alert["annotations"]["summary"] for [alert] in hook.events) > 1
+        )
+    assert {alert["labels"].get("escalated") for [alert] in hook.events[1:]} == {None, "true"}
 
 
 async def test_a_stuck_receiver_holds_up_neither_another_nor_shutdown(tmp_path, pagerduty, hook):
@@ -128,7 +160,7 @@ async def test_paging_goes_on_while_the_database_cannot_be_written(tmp_path, hoo
         assert post.store.failing
 
 
-async def test_a_silence_holds_a_page_until_it_expires(tmp_path, hook):
+async def test_a_silence_holds_a_page_until_it_has_expired_and_the_fault_shows_again(tmp_path, hook):
     async with post_office(tmp_path, webhook=hook.config) as post:
         silence(tmp_path, "together")
         passing = incident(id="c3", target="together/fp8")
@@ -138,12 +170,17 @@ async def test_a_silence_holds_a_page_until_it_expires(tmp_path, hook):
         await post.open(OTHER)
         await eventually(lambda: hook.events)
         assert story(hook) == [("opened", "b2")]
-        silence(tmp_path, "together", seconds=0.05)
+        silence(tmp_path, "together", seconds=0)
+        await post.open(notice("model changed", id="n"))
         await eventually(lambda: len(hook.events) == 2)
+        assert story(hook)[1] == ("opened", "n")
+        for seen_at in (1, 2):
+            post.outbox.confirm([replace(FAULT, last_seen_at=seen_at)])
+        await eventually(lambda: len(hook.events) == 3)
         silence(tmp_path, "*")
         await post.close(FAULT)
-        await eventually(lambda: len(hook.events) == 3)
-    assert story(hook) == [("opened", "b2"), ("opened", "a1"), ("closed", "a1")]
+        await eventually(lambda: len(hook.events) == 4)
+    assert story(hook)[2:] == [("opened", "a1"), ("closed", "a1")]
 
 
 async def test_alertmanager_is_told_again_and_again_with_the_same_labels(tmp_path, hook):

@@ -31,8 +31,14 @@ def page_of(news, **config):
             {"scope": Scope.FLOOR, "floor": 0.9},
             "tool-call accuracy is at 71% since 14:02 UTC, under its floor of 90%",
         ),
-        ({"scope": Scope.OUTAGE}, "unavailable since 14:02 UTC, 5 of 17 probes got no answer"),
-        ({"scope": Scope.ACCOUNT}, "our key or balance is refused since 14:02 UTC, on 5 of 17 probes"),
+        (
+            {"scope": Scope.OUTAGE, "signal": Signal.AVAILABILITY},
+            "unavailable since 14:02 UTC, 5 of 17 requests got no answer",
+        ),
+        (
+            {"scope": Scope.ACCOUNT, "signal": Signal.AVAILABILITY},
+            "our key or balance is refused since 14:02 UTC, on 5 of 17 requests",
+        ),
         (
             {"scope": Scope.SAMPLE, "signal": Signal.BENCHMARK, "subject": "aime"},
             f"benchmark score on aime {FELL}",

@@ -8,7 +8,7 @@ from kvv_probe.schedule.budget import DailyBudget, Spend, worst_case
 from kvv_probe.schedule.fake_endpoint import fake_result
 from kvv_probe.vocabulary import Reason, Signal
 from kvv_probe.wire.protocols.chat import decode
-from tests.drift.worlds import DAY, HOUR, failing, healthy, virtual_run
+from tests.drift.worlds import DAY, HOUR, START, failing, healthy, virtual_run
 
 
 def test_the_worst_case_is_reserved_and_the_rest_given_back():
@@ -52,7 +52,7 @@ def test_a_small_budget_lasts_the_day_and_keeps_a_reserve():
     virtual, by_hour = virtual_run(budget={"tokens_per_day": 300_000}), Counter()
     virtual.run(healthy, DAY)
     before = virtual.tokens
-    virtual.run(lambda probe, now: by_hour.update([now // HOUR]) or fake_result(probe), 20 * HOUR)
+    virtual.run(lambda probe, now: by_hour.update([(now - START) // HOUR]) or fake_result(probe), 20 * HOUR)
     assert len(by_hour) == 20
     assert median(by_hour.values()) >= 15  # The long prompt alone takes most of an hour's share.
     assert by_hour.total() < 20 * 60 - 500

@@ -178,7 +178,9 @@ async def test_a_bug_in_a_check_is_inconclusive_and_counted(tmp_path, simulator,
         monkeypatch.setattr(judge, "FREE_CHECKS", (lambda case: 1 / 0,))
         await eventually(lambda: (worker.meter.get(metrics.FAILURES, "check_crashed") or 0) > 20)
         assert await scraped(daemon, "kvv_probe_results_total", verdict="fail") == 0
-        assert worker.events.open_incidents == []
+        # It is no regression of the endpoint, but it does leave it unwatched.
+        await eventually(lambda: worker.events.open_incidents)
+        assert Kind.REGRESSION not in {each.kind for each in worker.events.open_incidents}
 
 
 @pytest.mark.parametrize("jump", [7200, -7200])

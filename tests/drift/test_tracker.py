@@ -75,6 +75,8 @@ def test_one_fault_makes_one_incident_that_closes_on_recovery(watched):
     assert incident.reasons == [Reason.CALL_IN_CONTENT]
     assert watched.requests < 2 * 6 * 60  # Once it is confirmed, little more is spent on it.
     assert watched.run(healthy, HOUR) == []
+    assert (incident.is_quiet, incident.ending) == (True, None)
+    assert watched.run(healthy, 10 * MINUTE) == []
     assert incident.ending is Ending.RECOVERED
 
 
@@ -135,7 +137,7 @@ def test_a_fault_in_one_rare_probe_is_found_and_recovers(watched):
     rare = next(probe for probe in watched.drift.rotation.probes if probe.lane is Lane.REST)
     [incident] = watched.run(failing(None, Reason.FORMAT_IGNORED, where=lambda probe: probe is rare), DAY)
     assert rare.id in {symptom.subject for symptom in incident.symptoms}
-    watched.run(healthy, HOUR)
+    watched.run(healthy, 2 * HOUR)
     assert incident.ending is Ending.RECOVERED
 
 
@@ -218,7 +220,7 @@ def test_outages_and_our_own_key_are_incidents_of_their_own(watched, reason, kin
     [incident] = watched.run(failing(None, reason), HOUR)
     assert incident.kind is kind
     assert watched.requests < 1.1 * 60 * 1.5  # No extra probes go to an endpoint that is down.
-    assert watched.run(healthy, HOUR) == []
+    assert watched.run(healthy, 2 * HOUR) == []
     assert incident.ending is Ending.RECOVERED
 
 
@@ -249,13 +251,12 @@ def test_an_endpoint_that_loads_for_long_still_tries_every_probe():
     assert {record.status for record in virtual.drift.state.records.values()} == {ProbeStatus.WATCHED}
 
 
-def test_going_blind_is_a_warning(watched):
-    def world(probe, now):
-        blind = fake_result(probe, Reason.REASONING_USED_CAP)
-        return replace(blind, observations=blind.observations | {Signal.REASONING_CAP: False})
-
-    [incident] = watched.run(world, HOUR)
-    assert (incident.kind, incident.severity) == (Kind.SHIFT, Severity.WARNING)
+def test_a_minor_signal_that_gives_no_verdicts_is_a_warning(watched):
+    incidents = watched.run(failing(Signal.STRUCTURED_OUTPUT, Reason.REASONING_USED_CAP), 6 * HOUR)
+    assert {each.severity for each in incidents} == {Severity.WARNING}
+    assert (Signal.STRUCTURED_OUTPUT, Scope.BLIND) in {
+        (s.signal, s.scope) for i in incidents for s in i.active
+    }
 
 
 @pytest.mark.parametrize(

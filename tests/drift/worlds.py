@@ -7,11 +7,12 @@ from kvv_probe.schedule.virtual_run import VirtualRun
 from tests.support.probing import endpoint, make_target
 
 MINUTE, HOUR, DAY = 60, 3600, 86400
+START = 3 * DAY + 20 * MINUTE  # Not at a midnight, when a date in the template may move token counts.
 SETTINGS = Settings(endpoints=[endpoint()])
 
 
 def virtual_run(**fields):
-    return VirtualRun(make_target(**fields), SETTINGS, Random(0))
+    return VirtualRun(make_target(**fields), SETTINGS, Random(0), START)
 
 
 def healthy(probe, now):

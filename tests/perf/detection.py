@@ -1,6 +1,6 @@
-"""How fast faults are found, and how often a healthy endpoint is paged for.
+"""How fast faults are found.
 
-    python -m tests.perf.detection [delays] [false-pages] [efficiency] [--seed N] [--years N]
+    python -m tests.perf.detection [delays] [efficiency] [--seed N] [--trials N]
 
 The real prober, checks, policy, budget and detectors run on made-up replies and a virtual clock, with the
 shipped kimi-k3 probes at the default interval and budget. Two yardsticks see the same faults on the routine
@@ -10,45 +10,27 @@ rotation alone, with no confirmation.
 import argparse
 import math
 import statistics
-from collections import Counter, deque
+from collections import deque
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import replace
-from functools import cache
 from random import Random
 
-from kvv_probe.alerts.page import headline
 from kvv_probe.catalog.rotation import rotation_of
 from kvv_probe.config.settings import Settings
 from kvv_probe.detect.cusum import Hypothesis
 from kvv_probe.detect.detector import Detector, Scope, Sensitivity
 from kvv_probe.detect.tally import Tally
 from kvv_probe.drift.tracker import DETECTORS_PER_PROBE
-from kvv_probe.incidents.incident import Kind
 from kvv_probe.schedule.fake_endpoint import fake_result
 from kvv_probe.schedule.virtual_run import VirtualRun
 from kvv_probe.vocabulary import Reason, Signal
 from tests.support.probing import endpoint, make_target
+from tests.worlds.layers import a_failure_of
 
 DAY, WEEK, YEAR = 86400, 7 * 86400, 365 * 86400
 TARGET, SETTINGS = make_target(), Settings(endpoints=[endpoint()])
 ROTATION = rotation_of(TARGET.selection)
 QUIET = SETTINGS.detection.probes_per_false_page * DETECTORS_PER_PROBE
 ACCURACY, EMPTY = Signal.TOOL_CALL_ACCURACY, Signal.EMPTY_TOOL_CALLS
-ANY_FAULT = (
-    Reason.WRONG_ANSWER,
-    Reason.NOT_REJECTED,
-    Reason.PROMPT_TOKENS_WRONG,
-    Reason.ARGUMENTS_TRUNCATED,
-    Reason.REASONING_IN_CONTENT,
-    Reason.TOKEN_CAP_IGNORED,
-)
-
-
-@cache
-def a_failure_of(probe):
-    """No one fault fails every probe, so the first that fails this one is taken."""
-    results = (fake_result(probe, fault, count=101) for fault in ANY_FAULT)
-    return next(result for result in results if result.observations.get(probe.signal) is False)
 
 
 class Fault:
@@ -203,75 +185,6 @@ def delays(pool, options):
         print(f"| {row} | {' | '.join(map(spread, columns))} |", flush=True)
 
 
-class HardYear:
-    """Healthy, but with probes that fail 0 to 30% of the time, rate limits, outages and bursts of errors."""
-
-    def __init__(self, rng, hardest):
-        self.rng, self.rule, self.rule_pages = rng, ThreeInSixty(), 0
-        self.difficulty = {probe: hardest(rng) for probe in ROTATION.probes}
-        self.trouble, self.begins, self.ends = None, 0, 0
-
-    def __call__(self, probe, now):
-        rng = self.rng
-        if now >= self.ends:
-            self.begins = now + rng.expovariate(3 / DAY)
-            self.trouble, seconds = rng.choices(
-                [
-                    (Reason.EMPTY_TOOL_CALLS, 60),
-                    (Reason.SERVER_ERROR, 60),
-                    (Reason.SERVER_ERROR, rng.uniform(300, 7200)),
-                ],
-                weights=[10, 10, 1],
-            )[0]
-            self.ends = self.begins + seconds
-        if self.begins <= now:
-            reason = self.trouble
-        elif rng.random() < 0.02:
-            reason = Reason.RATE_LIMITED
-        elif rng.random() < self.difficulty[probe]:
-            reason = (
-                Reason.EMPTY_TOOL_CALLS
-                if EMPTY in probe.signals and rng.random() < 0.2
-                else Reason.WRONG_ANSWER
-            )
-        else:
-            reason = None
-        if ACCURACY in probe.signals and reason not in (Reason.RATE_LIMITED, Reason.SERVER_ERROR):
-            self.rule_pages += self.rule.fires(reason is not None)
-        result = a_failure_of(probe) if reason is Reason.WRONG_ANSWER else fake_result(probe, reason)
-        # A failed count probe has no count to go by.
-        return replace(result, counts=()) if reason else result
-
-
-DIFFICULTIES = {
-    "every probe 0 to 30%": lambda rng: rng.uniform(0, 0.3),
-    "a tenth 0 to 30%, the rest 0.1%": lambda rng: rng.uniform(0, 0.3) if rng.random() < 0.1 else 0.001,
-}
-
-
-def healthy_year(difficulty, seed):
-    rng = Random(seed)
-    world, virtual = HardYear(rng, DIFFICULTIES[difficulty]), VirtualRun(TARGET, SETTINGS, rng)
-    tally = Counter()
-    for incident in virtual.incidents(world, YEAR):
-        tally[incident.kind] += 1
-        if incident.kind is Kind.REGRESSION:
-            print(f"  false page, day {incident.opened_at / DAY:.0f}: {headline(incident)}", flush=True)
-    tally.update(rule=world.rule_pages, tokens=virtual.tokens / 365, requests=virtual.requests / 365)
-    return tally
-
-
-def false_pages(pool, options):
-    print("| Failure rates | Years | False pages | 3 in 60 | Outage pages | Tokens a day |")
-    print("|---" * 6 + "|")
-    for difficulty in DIFFICULTIES:
-        years = options.years // len(DIFFICULTIES)
-        seeds = [f"{options.seed} {difficulty} {number}" for number in range(years)]
-        sums = sum(pool.map(healthy_year, [difficulty] * years, seeds), Counter())
-        pages = f"{sums[Kind.REGRESSION]} | {sums['rule']:,} | {sums[Kind.UNAVAILABLE]}"
-        print(f"| {difficulty} | {years} | {pages} | {sums['tokens'] / years:,.0f} |", flush=True)
-
-
 def delay_ratio(healthy, drop, seed, trials):
     """Mean observations to detect, ours over the known-rates CUSUM's, after 2,000 healthy ones."""
     rng, how, ours, known = Random(f"{seed} {healthy} {drop}"), Sensitivity(1, QUIET), 0, 0
@@ -300,12 +213,11 @@ def efficiency(pool, options):
 
 
 def main():
-    parts = {"delays": delays, "false-pages": false_pages, "efficiency": efficiency}
+    parts = {"delays": delays, "efficiency": efficiency}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts), help=" ".join(parts))
     parser.add_argument("--seed", default="1225")
     parser.add_argument("--trials", type=int, default=200)
-    parser.add_argument("--years", type=int, default=20)
     options = parser.parse_args()
     with ProcessPoolExecutor() as pool:
         for part in options.parts:

@@ -18,7 +18,7 @@ from tests.release.names import walk
 
 RELEASED = Path(__file__).parents[1] / "release/0c3d765/kvv-probe.sql"
 RECORDS = [each for name, each in vars(format).items() if name.endswith("Record") and hasattr(each, "live")]
-NOT_STORED = {"EndpointState": {"records"}, "PendingNotification": {"failures", "repeat_at"}}
+NOT_STORED = {"EndpointState": {"records"}, "PendingNotification": {"failures", "refusals", "tried_at"}}
 
 
 @pytest.fixture

@@ -24,6 +24,7 @@ def post(root: str, labels: Mapping[str, str], page: Page) -> Post:
         "target": page.target,
         "severity": page.severity,
         "incident": page.id,
+        **({"escalated": "true"} if page.escalated else {}),
     }
     alert = {
         "labels": {**labels, **own},

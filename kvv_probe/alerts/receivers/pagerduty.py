@@ -10,7 +10,7 @@ from kvv_probe.vocabulary import Json
 
 def post(config: PagerDuty, page: Page) -> Post:
     body: Json = {"routing_key": config.routing_key}
-    alert = {"dedup_key": f"kvv-probe/{page.id}"}
+    alert = {"dedup_key": f"kvv-probe/{page.key or page.id}"}
     if page.event == "closed":
         return Post(config.url, body | alert | {"event_action": "resolve"})
     body["links"] = [{"href": url, "text": text} for text, url in page.links.items()]
@@ -18,7 +18,7 @@ def post(config: PagerDuty, page: Page) -> Post:
         "summary": page.summary,
         "source": page.target,
         "timestamp": rfc3339(page.opened_at),
-        "custom_details": {"Cause": page.cause, **page.details},
+        "custom_details": {"Incident": page.id, "Cause": page.cause, **page.details},
     }
     if page.kind is Kind.CHANGE:  # Sent as a change event, since nothing would resolve an alert.
         return Post(config.url.replace("/v2/enqueue", "/v2/change/enqueue"), body)

@@ -19,3 +19,6 @@ class Receiver(NamedTuple):
     min_severity: Severity
     post: Callable[[Page], Post]
     forgets: bool = False  # The receiver expires an alert unless it is resent regularly.
+    keeps_alerts: bool = False  # It holds open alerts, where others only show messages.
+    takes_updates: bool = False  # A trigger that is sent again, with newer words, pages nobody.
+    reuses_keys: bool = False  # An alert stays open until we resolve it, so its key must outlive our state.

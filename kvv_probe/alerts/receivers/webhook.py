@@ -19,5 +19,7 @@ def post(url: str, page: Page) -> Post:
         "signal": page.signal,
         "details": page.details,
         "links": page.links,
+        "ending": page.ending,
+        "escalated": page.escalated,
     }
     return Post(url, body)

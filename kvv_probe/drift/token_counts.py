@@ -1,0 +1,109 @@
+"""Judges the token counts of fixed prompts. Mixed backends, a new date and a repair move them harmlessly."""
+
+import math
+from dataclasses import replace
+from typing import NamedTuple
+
+from kvv_probe.checks.finding import Finding
+from kvv_probe.detect.counts import SMALL_SHIFT, CountShift, compare_counts, leeway_for
+from kvv_probe.detect.midnight import HOUR, Span, date_changed
+from kvv_probe.drift.record import ProbeRecord, ProbeStatus
+from kvv_probe.drift.state import EndpointState
+from kvv_probe.incidents.incident import Kind
+from kvv_probe.incidents.tracker import IncidentTracker
+from kvv_probe.runner.result import Result
+from kvv_probe.vocabulary import Reason, Signal
+
+ANY_SHIFT = 10**9
+# The share of its threshold at which a move is looked into: late enough for several prompts to have run.
+LOOK_AT_PROGRESS = 0.5
+
+
+class Move(NamedTuple):
+    by: int
+    within: Span  # From the prompt's last usual count to its first new one.
+
+
+class TokenCounts:
+    def __init__(self, state: EndpointState, incidents: IncidentTracker, changed_records: set[str]) -> None:
+        self._state, self._incidents, self._changed_records = state, incidents, changed_records
+        self._moves: dict[str, Move] = {}  # By probe.
+        self._came_back = False
+
+    def learn_mix(self) -> None:
+        """Set once, or each further count that it admits would widen it."""
+        state = self._state
+        state.count_leeway = state.count_leeway or leeway_for(each.counts for each in state.records.values())
+
+    def compare(self, record: ProbeRecord, result: Result, now: float) -> tuple[Result, bool]:
+        """True if the counts are as before, right or wrong. Otherwise the result is changed to a failure."""
+        right = result.observations[Signal.PROMPT_TOKENS]
+        leeway = math.inf if record.status is ProbeStatus.NEW else self._state.count_leeway
+        record.counts, shift = compare_counts(record.counts, result.counts, leeway)
+        self._note_move(record, shift, now)
+        if shift and right and not record.counted_rightly:
+            self._allow_one_move(ANY_SHIFT)  # A miscount is mended, which moves other prompts too.
+        elif shift and self._is_new_date(record):
+            self._allow_one_move(SMALL_SHIFT)
+            note = (
+                f"token counts moved by {shift.by:+} at midnight, as a date in the chat template makes them"
+            )
+            self._incidents.open(Kind.CHANGE, now, note=f"{note}; the new counts are adopted")
+        if shift and abs(shift.by) <= record.may_move_by:
+            record.counts, record.counted_rightly, shift = tuple((n,) for n in result.counts), right, None
+            self._moves.pop(result.probe.id, None)
+        record.may_move_by = 0
+        if shift:
+            return _shifted(result, shift), False
+        record.counted_rightly |= right
+        # The counts are unchanged, so a new failure here has some other cause, unless it is the mix.
+        return result, right or not record.counted_rightly or record.is_mixed or bool(
+            self._state.count_leeway
+        )
+
+    def _note_move(self, record: ProbeRecord, shift: CountShift | None, now: float) -> None:
+        pool, detector = self._state.pool(Signal.PROMPT_TOKENS), record.detector
+        if not (self._moves or (pool and pool.progress)):
+            self._came_back = False
+        if shift:
+            self._moves.setdefault(detector.subject, Move(shift.by, Span(detector.last_good_at, now)))
+        elif self._moves.pop(detector.subject, None):
+            self._came_back = True
+
+    def _is_new_date(self, record: ProbeRecord) -> bool:
+        pool, moves = self._state.pool(Signal.PROMPT_TOKENS), self._moves.values()
+        progress = max(record.detector.progress, pool.progress if pool else 0)
+        if not LOOK_AT_PROGRESS <= progress < 1 or self._came_back:
+            return False
+        span = Span(max(each.within.begins for each in moves), min(each.within.ends for each in moves))
+        if not span.begins or any(abs(each.by) > SMALL_SHIFT for each in moves):
+            return False
+        earlier = self._state.counts_moved_within
+        # The move that is being looked into is no earlier one.
+        earlier = earlier if earlier and earlier[1] < span.begins else None
+        if date_changed(span, earlier and Span(*earlier)):
+            return True
+        if span.ends - span.begins < HOUR:
+            self._state.counts_moved_within = span
+        return False
+
+    def _allow_one_move(self, by: int) -> None:
+        """Each fixed prompt takes its next count for its baseline, if it has moved no further than this."""
+        for key, record in self._state.records.items():
+            if record.counts:
+                record.may_move_by = by
+                record.detector.dismiss()
+                self._changed_records.add(key)
+        if pool := self._state.pool(Signal.PROMPT_TOKENS):
+            pool.dismiss()
+        self._moves.clear()
+
+
+def _shifted(result: Result, shift: CountShift) -> Result:
+    expected = f"{shift.usual} prompt tokens at step {shift.step}, as before"
+    shifted = Finding(Reason.PROMPT_TOKENS_SHIFTED, expected, f"{shift.now} ({shift.by:+})")
+    # A finding that names the cause stays first.
+    named = not result.observations[Signal.PROMPT_TOKENS] and result.reason is not Reason.PROMPT_TOKENS_WRONG
+    findings = (*result.findings, shifted) if named else (shifted, *result.findings)
+    observations = result.observations | {Signal.PROMPT_TOKENS: False}
+    return replace(result, findings=findings, observations=observations)

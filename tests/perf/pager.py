@@ -1,0 +1,84 @@
+"""Whether the pager can be trusted: quiet through ordinary noise, and never blind.
+
+    python -m tests.perf.pager [worlds] [false-pages] [wander] [--only WORDS] [--seed N] [--years N]
+
+The real prober, checks, policy, budget and detectors run on made-up replies and a virtual clock, and their
+events go through the outbox's pager and backlog. A page is an alert that PagerDuty would open, of any kind.
+"""
+
+import argparse
+import statistics
+from concurrent.futures import ProcessPoolExecutor
+
+import structlog
+
+from tests.worlds.layers import noisy_but_healthy, wandering_slips, world
+from tests.worlds.on_call import DAY, OnCall
+from tests.worlds.stories import STORIES
+
+
+def tell(title, seed, days):
+    return STORIES[title](seed, days)
+
+
+def worlds(pool, options):
+    print("| World | As wanted | Median / worst |\n|---|---|---|")
+    for title in (title for title in STORIES if options.only in title):
+        seeds = [f"{options.seed} {title} {number}" for number in range(options.trials)]
+        runs = list(pool.map(tell, [title] * len(seeds), seeds, [options.days] * len(seeds)))
+        columns = {name.replace("_", " "): [run.figures[name] for run in runs] for name in runs[0].figures}
+        figures = (
+            f"{name} {statistics.median(each):.0f} / {max(each):.0f}" for name, each in columns.items()
+        )
+        print(
+            f"| {title} | {sum(run.as_wanted for run in runs)} of {len(runs)} | {', '.join(figures)} |",
+            flush=True,
+        )
+
+
+def wander_alone(rng):
+    return world(wandering_slips(rng))
+
+
+def healthy_year(make_world, seed):
+    on_call = OnCall(seed)
+    began = on_call.now
+    for page in on_call.watch(make_world(on_call.rng), 365 * DAY):
+        print(f"  false page, {seed}, day {(page.at - began) / DAY:.1f}: {page.first_summary}", flush=True)
+    return len(on_call.pages), len(on_call.warnings), on_call.runs[0].tokens / 365
+
+
+def healthy_years(pool, make_world, years, seed):
+    seeds = [f"{seed} {number}" for number in range(years)]
+    pages, warnings, tokens = map(sum, zip(*pool.map(healthy_year, [make_world] * years, seeds), strict=True))
+    print(f"{pages} pages in {years} endpoint-years; {warnings / years:.0f} warnings a year; ", end="")
+    print(f"{tokens / years:,.0f} tokens a day")
+
+
+def main():
+    parts = {
+        "worlds": worlds,
+        "false-pages": lambda pool, options: healthy_years(
+            pool, noisy_but_healthy, options.years, options.seed
+        ),
+        "wander": lambda pool, options: healthy_years(
+            pool, wander_alone, -(-options.years // 4), options.seed
+        ),
+    }
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=list(parts), help=" ".join(parts))
+    parser.add_argument("--only", default="", help="The worlds whose title holds this.")
+    parser.add_argument("--seed", default="1226")
+    parser.add_argument("--trials", type=int, default=20)
+    parser.add_argument("--days", type=int, default=10, help="For which a lasting world is watched.")
+    parser.add_argument("--years", type=int, default=20)
+    options = parser.parse_args()
+    structlog.configure(wrapper_class=structlog.make_filtering_bound_logger("warning"))
+    with ProcessPoolExecutor() as pool:
+        for part in options.parts:
+            parts[part](pool, options)
+            print()
+
+
+if __name__ == "__main__":
+    main()
