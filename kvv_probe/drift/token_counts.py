@@ -75,6 +75,8 @@ class TokenCounts:
         progress = max(record.detector.progress, pool.progress if pool else 0)
         if not LOOK_AT_PROGRESS <= progress < 1 or self._came_back:
             return False
+        if len(moves) == 1 < sum(bool(each.counts) for each in self._state.records.values()):
+            return False  # A date is in most prompts.
         span = Span(max(each.within.begins for each in moves), min(each.within.ends for each in moves))
         if not span.begins or any(abs(each.by) > SMALL_SHIFT for each in moves):
             return False

@@ -179,7 +179,7 @@ def spread(values):
 
 def delays(pool, options):
     print("| Fault | Minutes | Requests | Known-rates CUSUM | 3 in 60 |\n|---|---|---|---|---|")
-    for row in ROWS:
+    for row in (row for row in ROWS if options.only in row):
         seeds = [f"{options.seed} {row} {number}" for number in range(options.trials)]
         columns = zip(*pool.map(trial, [row] * len(seeds), seeds), strict=True)
         print(f"| {row} | {' | '.join(map(spread, columns))} |", flush=True)
@@ -216,6 +216,7 @@ def main():
     parts = {"delays": delays, "efficiency": efficiency}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts), help=" ".join(parts))
+    parser.add_argument("--only", default="", help="The faults whose title holds this.")
     parser.add_argument("--seed", default="1225")
     parser.add_argument("--trials", type=int, default=200)
     options = parser.parse_args()

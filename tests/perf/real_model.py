@@ -18,6 +18,13 @@ from tests.support.daemons import AMPLE, DaemonProcess, run_command, write_confi
 from tests.support.sinks import ROUTING_KEY, PagerDutySink, Sink
 
 DEFAULT_TEMPERATURE = 0.8  # The test rig turns it down.
+# Each would take one core half a minute or more.
+TOO_LONG = (
+    "long_context.recall_and_cache",
+    "agent_loop.many_tools.128",
+    "agent_loop.long_result",
+    "fidelity.long_argument",
+)
 VERDICTS = ("pass", "fail", "inconclusive")
 
 
@@ -25,12 +32,15 @@ def watch(folder, server, pagerduty, webhook, probes):
     written, key = folder / "init.yaml", folder / "routing-key"
     run_command("init", "--base-url", server.url, "--output", written).check_returncode()
     [endpoint] = yaml.safe_load(written.read_text())["endpoints"]
+    skipped = {probe: {"skip": True} for probe in TOO_LONG}
+    # The short timeout ends the replies that this model would go on with until the cap.
+    endpoint |= {"budget": AMPLE, "timeout": "15s", "fingerprint": False, "probes": skipped}
     key.write_text(ROUTING_KEY)
     alerting = {
         "pagerduty": {"url": pagerduty.url, "routing_key_file": str(key)},
         "webhook": {"url": webhook.url},
     }
-    config = write_config(folder, [endpoint | {"budget": AMPLE, "fingerprint": False}], interval="500ms", packs=[], alerting=alerting)
+    config = write_config(folder, [endpoint], interval="500ms", packs=[], alerting=alerting)
     with DaemonProcess(config) as daemon:
         counts = {}
         while sum(counts.values()) < probes:
