@@ -55,7 +55,7 @@ def claim(db: Connection, incident: Incident, exclude_probes: list[str]) -> None
                 incident.id,
                 incident.target,
                 symptom.since,
-                f" {symptom.signal} ",
+                f" {Verdict.INCONCLUSIVE if symptom.scope is Scope.BLIND else symptom.signal} ",
                 probe,
                 to_json(exclude_probes).decode(),
                 FAILURES_PER_SYMPTOM,

@@ -137,8 +137,10 @@ def show_incidents(
     regressed = set()
     for incident in incidents:
         kinds[incident.kind] += 1
-        if incident.kind in (Kind.REGRESSION, Kind.UNAVAILABLE):
+        if incident.kind is Kind.REGRESSION:
             regressed |= {symptom.signal for symptom in incident.active}
+        elif incident.kind is Kind.UNAVAILABLE and incident.active:
+            regressed.add(Signal.AVAILABILITY)
     for signal in PAGING_SIGNALS:
         meter.set(REGRESSED, signal, value=signal in regressed)
     for kind in set(Kind) - {Kind.CHANGE}:

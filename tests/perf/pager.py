@@ -62,7 +62,7 @@ def main():
             pool, noisy_but_healthy, options.years, options.seed
         ),
         "wander": lambda pool, options: healthy_years(
-            pool, wander_alone, -(-options.years // 4), options.seed
+            pool, wander_alone, -(-options.years // 10), options.seed
         ),
     }
     parser = argparse.ArgumentParser(description=__doc__)
