@@ -6,10 +6,11 @@ from functools import lru_cache
 from math import comb
 from typing import NamedTuple
 
+from kvv_probe.catalog.probe import Probe
 from kvv_probe.detect.cusum import Hypothesis
 from kvv_probe.detect.detector import Detector, Scope, Sensitivity, Transition, Trip, detector_key
 from kvv_probe.detect.tally import Tally
-from kvv_probe.drift.pools import POOLED_SCOPES
+from kvv_probe.drift.pools import POOLED_SCOPES, mode_of
 from kvv_probe.drift.state import EndpointState
 from kvv_probe.incidents.incident import Ending, Incident, Kind, Symptom
 from kvv_probe.incidents.tracker import IncidentTracker
@@ -17,7 +18,6 @@ from kvv_probe.vocabulary import WARNING_SIGNALS, Reason, Signal
 
 ANSWER_KINDS = {Scope.OUTAGE: Kind.UNAVAILABLE, Scope.BLIND: Kind.UNAVAILABLE, Scope.ACCOUNT: Kind.ACCOUNT}
 MOST_SIGHTINGS_SINCE = 5000
-_MODES = (Scope.STREAMED, Scope.UNSTREAMED)
 RARE = 0.01  # The lowest healthy failure rate that is assumed.
 SHOWN_WELL_AT = 4.0  # A log-likelihood ratio, for passes that came between an incident and a later symptom.
 # A page says "streamed replies only" if the odds of that pattern arising by chance are below this.
@@ -26,18 +26,28 @@ ONE_MODE_BY_CHANCE = 0.03
 
 class Sighting(NamedTuple):
     at: float
-    mode: Scope
+    probe: Probe
     observations: Mapping[Signal, bool]
 
     @classmethod
-    def of(cls, at: float, mode: Scope, observations: Mapping[Signal, bool]) -> "Sighting":
-        return cls(at, mode, _shared(tuple(observations.items())))
+    def of(cls, at: float, probe: Probe, observations: Mapping[Signal, bool]) -> "Sighting":
+        return cls(at, probe, _shared(tuple(observations.items())))
 
 
 @lru_cache(maxsize=1024)
 def _shared(observations: tuple[tuple[Signal, bool], ...]) -> Mapping[Signal, bool]:
     """Few combinations occur, so endpoints share these objects to save memory."""
     return dict(observations)
+
+
+def _bears_on(sighting: Sighting, symptom: Symptom) -> bool:
+    if symptom.signal not in sighting.observations:
+        return False
+    if symptom.scope in (Scope.STREAMED, Scope.UNSTREAMED):
+        return mode_of(sighting.probe) is symptom.scope
+    # A probe that always fails is often the first sign of its whole signal breaking, so all count for it.
+    fails_at_times = symptom.scope is Scope.PROBE and symptom.after.bad < symptom.after.total
+    return not fails_at_times or sighting.probe.id == symptom.subject
 
 
 class DetectorSet:
@@ -178,18 +188,19 @@ class DetectorSet:
         """A partial fault lets some probes pass, so a few passes do not show that it began later."""
         if incident is not self._latest or incident.is_quiet or symptom.scope is Scope.REASON:
             return False
-        before, modes = Tally(), (symptom.scope,) if symptom.scope in _MODES else _MODES
-        for at, mode, observations in self._since_latest:
-            if at < symptom.since and mode in modes and symptom.signal in observations:
-                before = before.seeing(observations[symptom.signal])
+        before = Tally()
+        for each in self._since_latest:
+            if each.at < symptom.since and _bears_on(each, symptom):
+                before = before.seeing(each.observations[symptom.signal])
         healthy = max(detector.baseline.tally.failure_rate, RARE)
         failing = symptom.after.failure_bounds()[0]
         return failing <= healthy or Hypothesis.between(failing, healthy, 1).score_of(before) < SHOWN_WELL_AT
 
     def _only_mode(self, signal: Signal, since: float) -> Scope | None:
         tallies = {Scope.STREAMED: Tally(), Scope.UNSTREAMED: Tally()}
-        for at, mode, observations in self._sightings:
+        for at, probe, observations in self._sightings:
             if at >= since and signal in observations:
+                mode = mode_of(probe)
                 tallies[mode] = tallies[mode].seeing(observations[signal])
         (_, spared), (mode, hit) = sorted(tallies.items(), key=lambda item: item[1].failure_rate)
         if spared.bad or spared.total < 3 or not hit.bad:

@@ -18,7 +18,7 @@ from kvv_probe.drift.availability import Availability
 from kvv_probe.drift.circumstances import circumstances_of, shows_trouble
 from kvv_probe.drift.detector_set import DetectorSet, Sighting
 from kvv_probe.drift.pick import Pick, Purpose, Turn
-from kvv_probe.drift.pools import POOLED_SCOPES, mode_of, pool_scopes, seeded_pools
+from kvv_probe.drift.pools import POOLED_SCOPES, pool_scopes, seeded_pools
 from kvv_probe.drift.record import ProbeRecord, ProbeStatus, counting_lead
 from kvv_probe.drift.spent_budget import SpentBudget
 from kvv_probe.drift.state import EndpointState, Identity, deployment_of
@@ -117,7 +117,7 @@ class DriftTracker:
             record.inconclusive_tries = 0
             frozen = bool(regressions)
             if not record.detector.trip:  # Its failures say nothing of the other probes.
-                self._detectors.note(Sighting.of(now, mode_of(probe), observations))
+                self._detectors.note(Sighting.of(now, probe, observations))
             self._observe_signals(pick, result, observations, now, frozen)
             self._observe_probe(record, result, observations[probe.signal], now, frozen)
         elif observations and self.state.has_answered and not self.is_down:

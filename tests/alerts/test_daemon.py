@@ -19,8 +19,7 @@ async def test_the_page_arrives_though_the_daemon_is_killed_while_pagerduty_is_d
         config = write_config(tmp_path, [small_endpoint(url)], alerting={"pagerduty": pagerduty.config})
         with DaemonProcess(config) as daemon:
             await asyncio.to_thread(daemon.wait_for, "kvv_probe_armed")
-            await eventually(lambda: len(pagerduty.resolves) == KEYS_PER_ENDPOINT)
-            pagerduty.events.clear()
+            await eventually(lambda: len(pagerduty.dropped) == KEYS_PER_ENDPOINT)
             pagerduty.down, pagerduty.attempts, simulator.faults = True, 0, {"tool_parser_off": 1}
             await eventually(lambda: pagerduty.attempts)
             daemon.kill()
@@ -105,7 +104,7 @@ async def test_endpoints_that_go_down_together_share_a_page_across_a_restart(tmp
         async with running(config) as daemon:
             await eventually(lambda: not pagerduty.open_alerts)
             assert not any(each.drift.state.incidents for each in daemon.fleet.workers.values())
-    assert len({each["dedup_key"] for each in pagerduty.triggers}) == 1
+    assert len(pagerduty.pages) == 1
 
 
 async def test_a_pinned_endpoint_that_has_never_answered_says_so_at_once(tmp_path):

@@ -47,7 +47,7 @@ def watch(folder, server, pagerduty, webhook, probes):
             time.sleep(10)
             counts = {each: daemon.metric("kvv_probe_results_total", verdict=each) for each in VERDICTS}
             print(counts, end="\r", flush=True)
-        print(f"\n{len(pagerduty.triggers)} pages")
+        print(f"\n{len(pagerduty.pages)} pages")
         for event in webhook.events:
             print(event["event"], event["severity"], event["summary"])
 

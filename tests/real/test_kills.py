@@ -20,12 +20,22 @@ def stored(folder):
         return state.load_drift(state.documents(db, "host")), {each.id for each in incidents.latest(db, 1000)}
 
 
+def paged(pager):
+    return {each["payload"]["custom_details"]["Incident"] for each in pager.triggers}
+
+
 def test_no_incident_baseline_or_page_is_lost(tmp_path, monkeypatch):
     rng, shown = Random(0), set()
     monkeypatch.setenv("ROUTING_KEY", ROUTING_KEY)
     with simulating() as simulator, PagerDutySink() as pager:
         alerting = {"pagerduty": {"routing_key_env": "ROUTING_KEY", "url": pager.url}}
-        config = write_config(tmp_path, [small_endpoint(simulator.url)], interval="5ms", alerting=alerting)
+        config = write_config(
+            tmp_path,
+            [small_endpoint(simulator.url)],
+            interval="5ms",
+            alerting=alerting,
+            detection={"keep_open_for": "1ms"},
+        )
         with DaemonProcess(config) as daemon:
             daemon.wait_for("kvv_probe_armed")
             daemon.terminate()
@@ -45,9 +55,5 @@ def test_no_incident_baseline_or_page_is_lost(tmp_path, monkeypatch):
         with DaemonProcess(config) as daemon:
             daemon.wait_for("kvv_probe_incidents_open", 0)
             kept = stored(tmp_path)[1]
-            wait_until(
-                lambda: len({each["dedup_key"] for each in pager.resolves}) == len(kept), 60, "the resolves"
-            )
+            wait_until(lambda: paged(pager) == kept and not pager.open_alerts, 60, "every page and resolve")
     assert len(kept) >= 3
-    assert len({each["dedup_key"] for each in pager.triggers}) == len(kept)
-    assert not pager.open_alerts

@@ -35,7 +35,7 @@ def rig(tmp_path_factory):
             interval="1s",
             packs=[str(Path(__file__).with_name("llama_pack.yaml"))],
             # Restarts are outages, which these tests are not about.
-            detection={"severity": {"unavailable": "info"}},
+            detection={"severity": {"unavailable": "info"}, "keep_open_for": "5s"},
             alerting={"pagerduty": {"routing_key_env": "ROUTING_KEY", "url": direct.url}},
         )
         environment = os.environ | {"ROUTING_KEY": ROUTING_KEY}

@@ -53,7 +53,7 @@ def rig(tmp_path_factory):
             [endpoint | {"budget": AMPLE}],
             packs=[],
             # Restarts are outages, which these tests are not about.
-            detection={"severity": {"unavailable": "info"}},
+            detection={"severity": {"unavailable": "info"}, "keep_open_for": "1s"},
             alerting={"pagerduty": {"routing_key_env": "ROUTING_KEY", "url": pager.url}},
         )
         daemon = stack.enter_context(DaemonProcess(config, env=os.environ | {"ROUTING_KEY": ROUTING_KEY}))
@@ -99,18 +99,16 @@ def test_the_example_config_passes(rig, tmp_path):
 @pytest.mark.parametrize("mistake", MISTAKES)
 def test_check_and_the_one_page_name_the_flag(rig, tmp_path, mistake):
     flags, cure = MISTAKES[mistake]
-    rig.pager.events.clear()
+    rig.pager.pages.clear()
     try:
         rig.server.restart(*flags)
-        wait_until(lambda: rig.pager.triggers, PATIENCE, "a page")
+        wait_until(lambda: rig.pager.pages, PATIENCE, "a page")
         # `init` meets the server already misconfigured, and must waive none of it.
         checked = run_command("check", "--config", init(rig.server, tmp_path / "kvv.yaml"))
         watch(rig, 120)
     finally:
         rig.server.restart(*Vllm.HEALTHY)
-        wait_until(lambda: len(rig.pager.resolves) == len(rig.pager.triggers), PATIENCE, "the resolve")
+        wait_until(lambda: not rig.pager.open_alerts, PATIENCE, "the resolve")
     assert (checked.returncode, cures_in(checked.stdout)) == (1, {cure}), checked.stdout
     assert len(checked.stdout.splitlines()) <= 60
-    assert [cures_in(each["payload"]["summary"]) for each in rig.pager.triggers] == [{cure}], (
-        rig.pager.triggers
-    )
+    assert [cures_in(each["payload"]["summary"]) for each in rig.pager.pages] == [{cure}], rig.pager.pages

@@ -153,6 +153,7 @@ class Site:
 
     def restore(self):
         """Lays out what the release left behind."""
+        self.pager.open_alerts.add((ROUTING_KEY, json.loads(as_of_today("expected.json"))["dedup_key"]))
         shutil.copytree(WRITTEN / "folder", self.folder, dirs_exist_ok=True)
         for name, text in json.loads((WRITTEN / "data-set-cache.json").read_text()).items():
             (self.folder / name).parent.mkdir(exist_ok=True)

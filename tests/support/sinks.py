@@ -67,6 +67,8 @@ class PagerDutySink(Sink):
         super().__init__()
         self.violations = []
         self.open_alerts = set()
+        self.pages = []  # The triggers that opened an alert.
+        self.dropped = []  # Resolves of no open alert. They are not among the events.
 
     def __exit__(self, kind, *rest):
         super().__exit__()
@@ -87,11 +89,16 @@ class PagerDutySink(Sink):
         except (AssertionError, KeyError, TypeError, ValueError) as error:
             self.violations.append(repr(error))
             return 400, {}, json.dumps({"status": "invalid event", "errors": [repr(error)]})
-        if event.get("event_action") == "trigger":
-            self.open_alerts.add((event["routing_key"], event.get("dedup_key")))
-        elif event.get("event_action") == "resolve":
-            self.open_alerts.discard((event["routing_key"], event["dedup_key"]))
-        super().take(path, body)
+        action, alert = event.get("event_action"), (event["routing_key"], event.get("dedup_key"))
+        if action == "resolve" and alert not in self.open_alerts:
+            self.dropped.append(event)
+        else:
+            super().take(path, body)
+        if action == "trigger" and alert not in self.open_alerts:
+            self.pages.append(event)
+            self.open_alerts.add(alert)
+        elif action == "resolve":
+            self.open_alerts.discard(alert)
         return 202, {}, json.dumps({"status": "success", "dedup_key": event.get("dedup_key")})
 
 

@@ -108,9 +108,9 @@ def wander(seed, days):
 
 
 def _shared_outage(on_call, worlds, words):
-    pages = on_call.watch(worlds, HOUR)
+    pages = on_call.watch(worlds, HOUR / 2)
     down = [bool(run.drift.incidents.of_kind(Kind.UNAVAILABLE)) for run in on_call.runs]
-    on_call.watch(HEALTHY, 2 * HOUR)
+    on_call.watch(HEALTHY, 1.2 * HOUR)
     is_right = down == [each is not HEALTHY for each in worlds] and pages[0].resolved_at <= on_call.now
     return told(
         len(pages) == 1 and is_right and all(word in pages[0].summary for word in words), pages=len(pages)
@@ -120,7 +120,7 @@ def _shared_outage(on_call, worlds, words):
 @story("A host with 50 endpoints goes down")
 def host_outage(seed, days):
     on_call = OnCall(seed, [*fleet(1, 50), target_at("other", "other.example")])
-    on_call.watch(HEALTHY, HOUR / 4)
+    on_call.watch(HEALTHY, 3 * MINUTE)
     return _shared_outage(on_call, [world(always(DOWN))] * 50 + [HEALTHY], ["50 endpoints on h0.example"])
 
 

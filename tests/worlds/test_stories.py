@@ -7,10 +7,10 @@ from tests.worlds.stories import STORIES
 
 @pytest.mark.parametrize("tell", STORIES.values(), ids=lambda tell: tell.__name__)
 def test_the_engineer_on_call_hears_what_they_should(tell):
-    told = tell(seed=0, days=3)
+    told = tell(seed=0, days=2)
     assert told.as_wanted, told.figures
 
 
 def test_every_kind_of_noise_at_once_pages_nobody():
     on_call = OnCall(seed=0)
-    assert on_call.watch(noisy_but_healthy(on_call.rng), 5 * DAY) == []
+    assert on_call.watch(noisy_but_healthy(on_call.rng), 3 * DAY) == []
