@@ -134,14 +134,16 @@ class Backlog:
     def _is_worth_telling(self, told: Page, page: Page) -> bool:
         if page.escalated > told.escalated:
             return True
-        has_doubled = page.listed.bit_length() > told.listed.bit_length()
+        has_doubled = len(page.names).bit_length() > max(len(told.names).bit_length(), 1)
         return self.receiver.takes_updates and (has_doubled or page.outlook != told.outlook)
 
     def _is_held(self, pending: PendingNotification, is_silenced: Callable[[str], bool]) -> bool:
         """After a silence, a page waits for the next sign of its fault, which may just have been mended."""
         page = pending.trigger
         silenced = pending.stage is Stage.NEW and all(map(is_silenced, page.targets or [page.target]))
-        pending.awaits_confirmation |= silenced and page.kind in _SEEN_AGAIN
+        if silenced and page.kind in _SEEN_AGAIN and not pending.awaits_confirmation:
+            pending.awaits_confirmation = True
+            self._save(pending.id, pending)
         return silenced or pending.awaits_confirmation
 
     def _why_drop(self, pending: PendingNotification, held: bool, now: float) -> str | None:

@@ -90,7 +90,8 @@ class Outbox:
     def enqueue(self, event: IncidentEvent, fleet: Sequence[DriftTracker] = ()) -> None:
         """Adds the notifications to the store's next flush, which also holds the incident."""
         change, incident, _ = event
-        page, is_new = self._pager.notice(event, fleet)
+        notices = self._pager.notices(event, fleet)
+        page = notices[0].page
         (self._log.info if change is Change.UPDATED else self._log.warning)(
             f"incident {change}",
             summary=page.summary if page.id == incident.id else headline(incident),
@@ -101,7 +102,8 @@ class Outbox:
             cause=page.cause,
         )
         for queue in self._queues.values():
-            (queue.backlog.open if is_new else queue.backlog.update)(page)
+            for notice in notices:
+                (queue.backlog.open if notice.is_new else queue.backlog.update)(notice.page)
 
     def confirm(self, incidents: Sequence[Incident]) -> None:
         """Lets go the pages that waited, after a silence, for another sign of their fault."""

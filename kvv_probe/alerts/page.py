@@ -154,17 +154,18 @@ def write_page(incident: Incident, cause: Cause, settings: Settings) -> Page:
     )
 
 
-def write_outage_page(outage: Outage, latest: Incident) -> Page:
-    """`latest` is the member that has just changed. The page closes with the last of them."""
+def write_outage_page(outage: Outage, ending: Ending | None, now: float | None) -> Page:
+    """The ending and time are those of the member that has just left. The page closes with the last."""
     page, names = outage.page, outage.targets
-    shown = ", ".join(names[:NAMES_IN_SUMMARY])
-    more = f" and {len(names) - NAMES_IN_SUMMARY} more" if len(names) > NAMES_IN_SUMMARY else ""
     where = "several hosts" if outage.everywhere else outage.host
     story = f"{len(names)} endpoints on {where}: {_SHARED_STORIES[page.kind]} since {clock(outage.since)}"
-    sentences = [f"{story} ({shown}{more})", page.outlook]
-    if not outage.members and latest.ending:
-        page = replace(page, event="closed", closed_at=latest.closed_at, ending=latest.ending)
-        sentences[0] = f"{_ENDINGS[latest.ending]} at {clock(latest.closed_at or 0)}. It was: {sentences[0]}"
+    sentences = [f"{story} ({_some_of(names)})", page.outlook]
+    if not outage.members and ending:
+        page = replace(page, event="closed", closed_at=now, ending=ending)
+        sentences[0] = f"{_ENDINGS[ending]} at {clock(now or 0)}. It was: {sentences[0]}"
+    elif outage.recovered:
+        failing = [name for name in names if name not in outage.recovered]
+        sentences.append(f"Still failing: {_some_of(failing) or 'none'}")
     elif page.cause is not CauseName.UNKNOWN:
         sentences.append(outage.cause)
     return replace(
@@ -172,8 +173,13 @@ def write_outage_page(outage: Outage, latest: Incident) -> Page:
         summary=one_line(". ".join(filter(None, sentences)).rstrip(".") + ".", MAX_SUMMARY),
         details={"Endpoints": one_line(", ".join(names), MAX_NAMES), **page.details},
         targets=list(outage.members.values()),
-        listed=len(names),
+        names=names,
     )
+
+
+def _some_of(names: list[str]) -> str:
+    more = f" and {len(names) - NAMES_IN_SUMMARY} more" if len(names) > NAMES_IN_SUMMARY else ""
+    return ", ".join(names[:NAMES_IN_SUMMARY]) + more
 
 
 def _good_share(tally: Tally) -> str:

@@ -36,7 +36,7 @@ def _calls_arrive_as_text(seen: CauseInputs) -> bool:
 RULES = (
     Rule(
         CauseName.OUR_SIDE,
-        "Probably our side (network, proxy, config or probes): every endpoint began to fail at once",
+        "Probably our side (network, proxy, config or probes): endpoints on most hosts began to fail at once",
         lambda seen: seen.everywhere,
     ),
     Rule(CauseName.OUR_BALANCE, "Probably our balance or quota is spent", _showing("no_balance")),

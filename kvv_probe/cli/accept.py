@@ -33,7 +33,8 @@ FAULTS = (Kind.REGRESSION, Kind.UNAVAILABLE, Kind.ACCOUNT)
 def command(config: Path | None, name: str | None, endpoint: str | None, yes: bool) -> None:
     """Adopt an endpoint's present behaviour as its baseline.
 
-    Its incidents are resolved, and it warms up again to learn new baselines.
+    Its regressions and warnings are resolved, and it warms up again to learn new baselines.
+    An outage, a refused key or a lack of verdicts cannot be accepted, and stays open.
     If it is doing badly, you are warned, and on a terminal asked.
     """
     settings = load_settings(config)
@@ -52,8 +53,14 @@ def command(config: Path | None, name: str | None, endpoint: str | None, yes: bo
             requests.ask_to_accept(db, each)
     if _is_taken_up(settings.state_dir, names):
         console.print(f"Accepted. Learning {', '.join(names)} anew.")
+        if any(not _is_answering(each.state) for each in chosen):
+            console.print("An outage cannot be accepted, so its page stays open.")
     else:
         console.print("Queued: the daemon will take it up when it next runs.")
+
+
+def _is_answering(state: EndpointState) -> bool:
+    return not any(each.active and each.kind in (Kind.UNAVAILABLE, Kind.ACCOUNT) for each in state.incidents)
 
 
 def _on_terminal() -> bool:

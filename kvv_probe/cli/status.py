@@ -95,7 +95,7 @@ def status_table(statuses: Sequence[EndpointStatus]) -> Table:
 
 
 def _cell(signal: SignalStatus | None) -> Text:
-    if signal is None or signal.health is Health.UNWATCHED:
+    if signal is None or (signal.current is None and signal.health in (Health.UNWATCHED, Health.UNAVAILABLE)):
         return Text(percent(None))
     never = f" ({signal.nonconforming_probes})" if signal.nonconforming_probes else ""
     return Text(

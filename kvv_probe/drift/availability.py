@@ -50,7 +50,7 @@ class Availability:
         if self._turns_held_back >= MOST_TURNS_HELD_BACK and self._counts_outages(now):
             is_ours = self._last_refusal.blame is Blame.ACCOUNT
             detector = self._account() if is_ours else self._outage()
-            note = "its Retry-After holds our probes back"
+            note = f"its Retry-After has held our probes back for {self._turns_held_back} intervals"
             self._detectors.trip(detector, self._last_refusal, self._turns_held_back, now, note)
 
     def _observe_answer(self, result: Result, answered: bool, now: float, *, is_repeat: bool) -> None:
@@ -68,6 +68,8 @@ class Availability:
         if is_repeat and not answered:
             return  # One probe that always times out is no outage, however often we try it.
         # The share is one of requests, or probes of several steps would make it look larger.
+        for _ in range(sum(exchange.resends for exchange in result.exchanges)):
+            self._observe_request(Reason.RATE_LIMITED, now)
         for _ in result.exchanges[1:]:
             self._observe_request(None, now)
         self._observe_request(None if answered else self._last_refusal, now)
@@ -79,8 +81,8 @@ class Availability:
         if reason is None or (reason.blame is Blame.OUTAGE and self._counts_outages(now)):
             detectors.feed(outage := self._outage(), answered, reason, now)
             some_fail = detectors.detector(Signal.AVAILABILITY, Scope.SHIFT, ceiling=FEW_FAIL_CEILING)
-            if outage.trip and not some_fail.trip:
-                some_fail.dismiss()  # The page says it all.
+            if outage.trip:
+                detectors.supersede(some_fail, now)
             else:
                 detectors.feed(some_fail, answered, reason, now)
 
@@ -89,8 +91,15 @@ class Availability:
         judged = signal in result.observations
         if not judged or detector_key(signal, Scope.BLIND) in self._state.detectors:
             detector = self._detectors.detector(signal, Scope.BLIND, ceiling=self._ceiling)
-            reason = None if judged else result.findings[-1].reason
-            self._detectors.feed(detector, judged, reason, now, warns=signal is not self._main_signal)
+            reason, is_minor = None if judged else result.findings[-1].reason, signal is not self._main_signal
+            if is_minor and self._is_blind():
+                self._detectors.supersede(detector, now)
+            else:
+                self._detectors.feed(detector, judged, reason, now, warns=is_minor)
+
+    def _is_blind(self) -> bool:
+        main = self._main_signal and self._state.detectors.get(detector_key(self._main_signal, Scope.BLIND))
+        return bool(main and main.trip)
 
     def _counts_outages(self, now: float) -> bool:
         return self._state.has_answered or now >= self._grace_ends

@@ -109,18 +109,22 @@ class DetectorSet:
         if detector.trip:
             detector.trip.recovery.score = 0
         else:
-            detector.trip = Trip(now - turns * self._sensitivity.interval, Tally(turns, turns), {reason: 1})
+            detector.trip = Trip(now - turns * self._sensitivity.interval, Tally(), {reason: 1})
             detector.dismiss()
             self.report(detector, detector.trip, now, note)
+
+    def supersede(self, detector: Detector, now: float) -> None:
+        """Ends a warning, or the evidence for one, since a page says more."""
+        detector.trip = None
+        detector.dismiss()
+        self._incidents.recover(detector.key, now, Ending.ESCALATED)
 
     def report(self, detector: Detector, trip: Trip, now: float, note: str = "") -> None:
         incidents, symptom = self._incidents, self._symptom(detector, trip, note)
         incidents.recover(detector.key, now, Ending.ESCALATED)  # If it has been a warning so far.
         warns = trip.minor or detector.scope is Scope.SHIFT or detector.signal in WARNING_SIGNALS
         kind = Kind.SHIFT if warns else ANSWER_KINDS.get(detector.scope, Kind.REGRESSION)
-        # Where nothing can be judged, a further signal without verdicts is no news.
-        unjudged = incidents.of_kind(Kind.UNAVAILABLE) if detector.scope is Scope.BLIND else []
-        for incident in (*unjudged, *incidents.of_kind(kind)):
+        for incident in incidents.of_kind(kind):
             if self._belongs(symptom, detector, incident):
                 incidents.join(incident, symptom, now)
                 return
@@ -179,7 +183,7 @@ class DetectorSet:
                     self._may_be_as_old(symptom, detector, incident)
                 )
             case Kind.UNAVAILABLE:
-                return symptom.scope in scopes or not incident.is_quiet
+                return symptom.scope in scopes
             case _:
                 # A small drop shows in several pools at once, and so does a lack of verdicts.
                 return any({symptom.scope, *scopes} <= set(alike) for alike in (POOLED_SCOPES, [Scope.BLIND]))

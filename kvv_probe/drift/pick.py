@@ -19,6 +19,7 @@ class Turn(NamedTuple):
 
     held_back: bool  # By the host's Retry-After.
     budget_spent: bool
+    given_up: int  # Turns in a row that went without a probe, so that the budget lasts the day.
 
 
 class Pick(NamedTuple):

@@ -134,7 +134,7 @@ class DriftTracker:
         """Called at each tick, whether or not a probe goes out, so that no silence goes unnoticed."""
         if turn.held_back:
             self._availability.observe_turn_held_back(now)
-        self._spent_budget.observe(turn.budget_spent, now)
+        self._spent_budget.observe(turn, now)
         return self._events()
 
     def observe_sample(self, signal: Signal, subject: str, good: bool, now: float) -> Events:

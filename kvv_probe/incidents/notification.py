@@ -28,7 +28,7 @@ class Page:
     links: dict[str, str] = field(default_factory=dict)
     ending: Ending | None = None
     targets: list[str] = field(default_factory=list)  # Those with an incident, if several share the page.
-    listed: int = 1  # How many endpoints its text names.
+    names: list[str] = field(default_factory=list)  # All that its text lists, with an incident or not yet.
     outlook: str = ""  # What has been learned since it opened, such as that the fault is intermittent.
     escalated: bool = False
     key: str = ""  # The receiver's name for the alert, if that is not the id.

@@ -14,4 +14,5 @@ class Outage:
     latest_since: float  # When the latest of its incidents began.
     everywhere: bool = False  # It has spread over most hosts, so the fault is probably ours.
     members: dict[str, str] = field(default_factory=dict)  # The target of each open incident.
+    recovered: list[str] = field(default_factory=list)  # Of the targets.
     targets: list[str] = field(default_factory=list)  # All that have failed, with an incident or not yet.

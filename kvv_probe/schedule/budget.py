@@ -30,12 +30,15 @@ class Spend:
     cost: float = 0
     allowance: float = BURST  # What routine probes may spend before they must wait.
     refilled_at: float = 0
+    overrun: float = 0  # The room that is kept for a host that often bills past the token cap.
 
 
 class DailyBudget:
     def __init__(self, cap: Budget, prices: Prices | None, spend: Spend) -> None:
         self.cap, self.prices, self.spend = cap, prices, spend
-        self._overruns = deque([0.0, 0.0], maxlen=HABIT_WITHIN)  # Shares charged beyond those reserved.
+        self._overruns = deque(
+            [spend.overrun] * 2, maxlen=HABIT_WITHIN
+        )  # Shares charged beyond those reserved.
         self._charges_since_relief = HABIT_WITHIN
 
     def used(self, now: float) -> float:
@@ -48,7 +51,7 @@ class DailyBudget:
 
     def is_spent(self, now: float) -> bool:
         """Whether an ordinary request no longer fits."""
-        overrun = self._usual_overrun() if (used := self.used(now)) else 0
+        overrun = self.spend.overrun if (used := self.used(now)) else 0
         return used + overrun + self.share_of((TEMPLATE_TOKENS, DEFAULT_MAX_TOKENS)) > 1
 
     def allows_routine(self, now: float) -> bool:
@@ -64,7 +67,7 @@ class DailyBudget:
         """Reserves prompt and completion tokens if they fit. Endpoints under one cap may differ in price."""
         self.advance(now)
         share = self._share(self.spend.tokens + sum(tokens), self.spend.cost + self._cost(tokens, prices))
-        if share + self._usual_overrun() > 1:
+        if share + self.spend.overrun > 1:
             return False
         self._add(tokens, prices, +1)
         return True
@@ -75,6 +78,7 @@ class DailyBudget:
         self._add(reserved, prices, -1)
         self._add(used, prices, +1)
         self._overruns.append(max(0, self.share_of(used, prices) - self.share_of(reserved, prices)))
+        self.spend.overrun = sorted(self._overruns)[-2]
 
     def use_allowance(self, tokens: tuple[float, float], prices: Prices | None = None) -> None:
         """Charges routine work, which is paced over the day. Confirmation draws on the reserve instead."""
@@ -88,10 +92,6 @@ class DailyBudget:
         if spend.allowance < floor and self._charges_since_relief > HABIT_WITHIN:
             spend.allowance, self._charges_since_relief = floor, 0
 
-    def _usual_overrun(self) -> float:
-        """A host that keeps billing past the token cap needs room for that too."""
-        return sorted(self._overruns)[-2]
-
     def _add(self, tokens: tuple[float, float], prices: Prices | None, sign: int) -> None:
         # A reservation made before midnight may be settled after it.
         self.spend.tokens = max(0, self.spend.tokens + sign * sum(tokens))
@@ -100,7 +100,7 @@ class DailyBudget:
     def advance(self, now: float) -> None:
         spend, today = self.spend, int(now // DAY)
         if today > spend.day:
-            spend.day, spend.tokens, spend.cost = today, 0, 0
+            spend.day, spend.tokens, spend.cost, spend.overrun = today, 0, 0, 0
             spend.allowance = max(spend.allowance, 0)  # A debt belongs to the cap that it was run up under.
             self._overruns = deque([0.0, 0.0], maxlen=HABIT_WITHIN)
         elif now < spend.day * DAY - SMALL_SETBACK:

@@ -50,7 +50,9 @@ class Policy:
 
     def turn(self, now: float, *, held_back: bool) -> Turn:
         """A request may be too large for what is left, though an ordinary one would fit."""
-        return Turn(held_back, budget_spent=self._refused_on == now // DAY or self.budget.is_spent(now))
+        return Turn(
+            held_back, self._refused_on == now // DAY or self.budget.is_spent(now), self.ticks_given_up
+        )
 
     def pause(self, now: float) -> float:
         """How long until an extra probe may start. 0 if one already may."""

@@ -189,6 +189,7 @@ class SpendRecord(Record[Spend]):
     cost: float = 0
     allowance: float = 0.15
     refilled_at: float = 0
+    overrun: float = 0
 
 
 class PageRecord(Record[Page]):
@@ -207,7 +208,7 @@ class PageRecord(Record[Page]):
     links: dict[str, str] = {}
     ending: Ending | None = None
     targets: list[str] = []
-    listed: int = 1
+    names: list[str] = []
     outlook: str = ""
     escalated: bool = False
     key: str = ""
@@ -232,6 +233,7 @@ class OutageRecord(Record[Outage]):
     latest_since: float
     everywhere: bool = False
     members: dict[str, str] = {}
+    recovered: list[str] = []
     targets: list[str] = []
 
 

@@ -104,8 +104,14 @@ def _lapse(
     state: EndpointState, incidents: list[Incident], *, budget_is_spent: bool
 ) -> tuple[Health | None, str | None]:
     """Why the endpoint gives no verdicts, so that old or pinned baselines do not pass for health."""
-    if budget_is_spent or any(incident.kind is Kind.BUDGET_SPENT for incident in incidents):
+    if budget_is_spent:
         return Health.UNWATCHED, "Today's budget is spent, so it is not watched until 00:00 UTC"
+    if any(incident.kind is Kind.BUDGET_SPENT for incident in incidents):
+        return Health.UNWATCHED, "The budget pays for too few probes"
+    if any(symptom.scope in (Scope.OUTAGE, Scope.ACCOUNT) for each in incidents for symptom in each.active):
+        return Health.UNAVAILABLE, one_line(
+            f"Is not answering: {state.last_trouble or 'most requests fail'}", MAX_PROBLEM
+        )
     if state.has_answered:
         return None, None
     if state.last_trouble:
@@ -135,7 +141,7 @@ def _signal_status(
     return SignalStatus(
         health=_worst(health for health, holds in applies.items() if holds),
         baseline=pool.baseline.tally.good_share if pool else None,
-        current=pool.recent.good_share if pool else None,
+        current=pool.recent.good_share if pool and not applies[Health.UNWATCHED] else None,
         evidence=1
         if applies[Health.REGRESSED]
         else max((detector.progress for detector in detectors), default=0),

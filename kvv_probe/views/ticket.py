@@ -78,10 +78,8 @@ def _overview(ticket: Ticket) -> Iterator[str]:
     yield _list(f"{name}: {fact}" for name, fact in facts.items() if fact)
     if incident.symptoms:
         yield "## What we measured"
-        yield _list(
-            prose(describe(symptom)) + (f"; {failed} failed" if (failed := failures(symptom)) else "")
-            for symptom in incident.symptoms
-        )
+        told = ((describe(symptom), failures(symptom)) for symptom in incident.symptoms)
+        yield _list(prose(text) + ("" if failed in text else f"; {failed} failed") for text, failed in told)
     if reasons := incident.reason_counts.most_common():
         yield "The failures, by reason:"
         yield _list(f"`{reason}` x{count}: {reason.meaning}" for reason, count in reasons)

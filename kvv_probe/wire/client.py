@@ -109,8 +109,15 @@ class Client:
         resends: int | None = None,
     ) -> Exchange:
         """One attempt, unless the host rate-limits it. `resends` limits how often it is then sent again."""
-        post = partial(self._post, self._prepare(request), timeout or self.endpoint.timeout, headers)
-        return await self.pace.send(post, resends)
+        prepared, attempts = self._prepare(request), 0
+
+        async def post() -> Exchange:
+            nonlocal attempts
+            attempts += 1
+            return await self._post(prepared, timeout or self.endpoint.timeout, headers)
+
+        exchange = await self.pace.send(post, resends)
+        return replace(exchange, resends=attempts - 1) if attempts > 1 else exchange
 
     def _prepare(self, request: Request) -> Exchange:
         """Adds the endpoint's own fields. The request's win over `extra_body`."""

@@ -64,16 +64,16 @@ def wrong(probe, _):
     ("hosts", "failing", "cause"),
     [
         ("abc", 3, "our_side"),
-        ("abcd", 3, "our_side"),
+        ("abcd", 3, "unknown"),
         ("abc", 2, "unknown"),
         ("ab", 2, "unknown"),
         ("aaa", 3, "unknown"),
     ],
 )
-def test_we_blame_our_side_only_when_most_of_several_hosts_fail(hosts, failing, cause):
+def test_we_blame_our_side_only_when_several_hosts_all_regress(hosts, failing, cause):
     fleet = [armed(host) for host in hosts]
     first, *_ = [virtual.first_regression(wrong, HOUR) for virtual in fleet[:failing]]
-    notice = Pager(settings()).notice(IncidentEvent(Change.OPENED, first), [each.drift for each in fleet])
+    [notice] = Pager(settings()).notices(IncidentEvent(Change.OPENED, first), [each.drift for each in fleet])
     assert notice.page.cause == cause
 
 

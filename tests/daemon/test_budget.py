@@ -6,6 +6,7 @@ import pytest
 from kvv_probe.config.endpoint import Budget, Prices
 from kvv_probe.schedule.budget import DailyBudget, Spend, worst_case
 from kvv_probe.schedule.fake_endpoint import fake_result
+from kvv_probe.store.format import SpendRecord
 from kvv_probe.vocabulary import Reason, Signal
 from kvv_probe.wire.protocols.chat import decode
 from tests.drift.worlds import DAY, HOUR, START, failing, healthy, virtual_run
@@ -106,3 +107,11 @@ def test_a_clock_set_back_by_days_keeps_the_spending_until_its_next_midnight(day
     assert budget.reserve((100, 0), noon)
     assert not budget.reserve((1, 0), noon - days * DAY)
     assert budget.reserve((100, 0), noon - days * DAY + 12 * HOUR)
+
+
+def test_the_room_for_a_host_that_overruns_outlasts_a_restart():
+    budget = DailyBudget(Budget(tokens_per_day=100_000), None, Spend())
+    while budget.reserve((100, 400), DAY):
+        budget.settle((100, 400), (100, 9000))
+    restarted = DailyBudget(budget.cap, None, SpendRecord.load(SpendRecord.dump(budget.spend)))
+    assert (restarted.is_spent(DAY), restarted.reserve((100, 400), DAY)) == (True, False)

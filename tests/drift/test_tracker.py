@@ -1,6 +1,7 @@
 from collections import Counter
 from dataclasses import replace
-from itertools import pairwise
+from functools import partial
+from itertools import cycle, pairwise
 from random import Random
 
 import pytest
@@ -234,6 +235,18 @@ def test_a_probe_that_times_out_whenever_it_is_repeated_is_no_outage(watched):
 
     assert time_out(Pick(probe, Purpose.REPEAT)) == []
     assert time_out(Pick(probe)) == [Kind.UNAVAILABLE]  # As many routine turns are one.
+
+
+@pytest.mark.parametrize(("resends", "kinds"), [((0, 0, 1), set()), ((1, 2, 3), {Kind.UNAVAILABLE})])
+def test_each_429_counts_though_a_resend_is_answered(watched, resends, kinds):
+    alters = cycle([partial(replace, resends=count, seconds=10) for count in resends])
+    opened = watched.run(lambda probe, now: fake_result(probe, alter=next(alters)), HOUR)
+    assert {each.kind for each in opened} - {Kind.SHIFT} == kinds
+
+
+def test_a_budget_that_pays_for_hardly_any_probes_is_one_warning():
+    opened = virtual_run(budget={"tokens_per_day": 12_000}).run(healthy, 12 * HOUR)
+    assert [(each.kind, each.severity) for each in opened] == [(Kind.BUDGET_SPENT, Severity.WARNING)]
 
 
 def test_a_model_that_is_still_loading_gets_its_grace():

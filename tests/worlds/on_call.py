@@ -78,8 +78,8 @@ class OnCall:
         backlog = self._backlog
         while run.events:
             event = run.events.pop(0)
-            page, is_new = self._pager.notice(event, [each.drift for each in self.runs])
-            (backlog.open if is_new else backlog.update)(page)
+            for page, is_new in self._pager.notices(event, [each.drift for each in self.runs]):
+                (backlog.open if is_new else backlog.update)(page)
             if event.change is Change.OPENED and not page.severity.reaches(Severity.ERROR):
                 (self.warnings if page.severity is Severity.WARNING else self.notices).append(page)
         if not backlog.waiting:

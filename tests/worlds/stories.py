@@ -10,7 +10,7 @@ from typing import NamedTuple
 from kvv_probe.catalog.format import Lane
 from kvv_probe.incidents.incident import Kind
 from kvv_probe.views.status import Health
-from kvv_probe.vocabulary import Reason
+from kvv_probe.vocabulary import Reason, Signal
 from tests.worlds.layers import (
     ACCURACY,
     BROKEN_CALL,
@@ -309,6 +309,35 @@ def second_outage(seed, days):
     on_call.watch([down, HEALTHY, HEALTHY], 3 * HOUR)
     minutes = on_call.minutes_to_page([down, down, HEALTHY])
     return told(minutes <= 15 and on_call.pages[1].summary.startswith("e0-1:"), minutes=minutes)
+
+
+@story("A host blips, and then two of its endpoints go down for good, one after the other")
+def down_after_a_blip(seed, days):
+    on_call, down = OnCall(seed, fleet(1, 3)), world(always(DOWN))
+    on_call.watch(HEALTHY, HOUR)
+    on_call.watch(down, 10 * MINUTE)
+    on_call.watch(HEALTHY, 25 * MINUTE)
+    on_call.watch([down, HEALTHY, HEALTHY], 25 * MINUTE)
+    on_call.watch([down, down, HEALTHY], 2 * HOUR)
+    first, second, third = (page.first_summary for page in on_call.pages)
+    are_named = (
+        "3 endpoints" in first and "e0-0" in second and "e0-1" in third and "e0-2" not in second + third
+    )
+    on_call.watch(HEALTHY, 3 * HOUR)
+    are_resolved = all(page.resolved_at <= on_call.now for page in on_call.pages)
+    return told(are_named and are_resolved, pages=len(on_call.pages))
+
+
+@story("Only a minor signal stays without verdicts, and then the endpoint goes down")
+def outage_after_blindness(seed, days):
+    on_call, cut = settled(seed), Effect(Reason.REASONING_USED_CAP)
+    minor = at_rate(on_call.rng, 1, cut, lambda probe: probe.signal is Signal.STRUCTURED_OUTPUT)
+    [first] = on_call.watch(
+        world(minor, at_rate(on_call.rng, 1, cut, lambda p: p.signal is ACCURACY)), 3 * HOUR
+    )
+    on_call.watch(world(minor), 3 * HOUR)
+    minutes = on_call.minutes_to_page(world(always(DOWN)))
+    return told(first.resolved_at < on_call.now and minutes <= 15, minutes=minutes)
 
 
 @story("An intermittent outage becomes a lasting one")

@@ -10,6 +10,7 @@ def post(url: str, page: Page) -> Post:
         "event": page.event,
         "id": page.id,
         "target": page.target,
+        "targets": page.names or [page.target],
         "kind": page.kind,
         "severity": page.severity,
         "summary": page.summary,
