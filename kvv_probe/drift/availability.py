@@ -68,7 +68,7 @@ class Availability:
         if is_repeat and not answered:
             return  # One probe that always times out is no outage, however often we try it.
         # The share is one of requests, or probes of several steps would make it look larger.
-        for _ in range(sum(exchange.resends for exchange in result.exchanges)):
+        for _ in range(sum(exchange.times_shed for exchange in result.exchanges)):
             self._observe_request(Reason.RATE_LIMITED, now)
         for _ in result.exchanges[1:]:
             self._observe_request(None, now)

@@ -109,15 +109,15 @@ class Client:
         resends: int | None = None,
     ) -> Exchange:
         """One attempt, unless the host rate-limits it. `resends` limits how often it is then sent again."""
-        prepared, attempts = self._prepare(request), 0
+        prepared, after_a_rest = self._prepare(request), []
 
         async def post() -> Exchange:
-            nonlocal attempts
-            attempts += 1
+            after_a_rest.append(self.pace.has_rested)
             return await self._post(prepared, timeout or self.endpoint.timeout, headers)
 
         exchange = await self.pace.send(post, resends)
-        return replace(exchange, resends=attempts - 1) if attempts > 1 else exchange
+        shed = sum(after_a_rest[:-1])
+        return replace(exchange, times_shed=shed) if shed else exchange
 
     def _prepare(self, request: Request) -> Exchange:
         """Adds the endpoint's own fields. The request's win over `extra_body`."""

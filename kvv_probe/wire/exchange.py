@@ -30,7 +30,7 @@ class Exchange:
     seconds: float = 0
     first_token_seconds: float | None = None
     retry_after: float | None = None
-    resends: int = 0  # Earlier attempts, each of which got a 429.
+    times_shed: int = 0  # Earlier attempts that got a 429, though we were not going fast.
     request_ids: tuple[tuple[str, str], ...] = ()
     body: Json = field(default_factory=dict)  # The JSON as sent. If nothing was, the encoded request.
     protocol: Protocol = field(default=DEFAULT_PROTOCOL, repr=False)

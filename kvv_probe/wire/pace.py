@@ -16,6 +16,7 @@ MARGIN = 1.02  # Network jitter bunches requests that were sent evenly.
 # even where refused requests count against the limit.
 RESEND_WAITS = (1, 2, 4, 12, 48)
 LONGEST_WAIT = 90  # For one request, over all its resends.
+REST_SECONDS = 30
 SPEED_UP_EVERY = 50  # Requests served.
 
 log = structlog.get_logger()
@@ -86,6 +87,11 @@ class Pace:
         self._served_at: deque[float] = deque(maxlen=SPEED_UP_EVERY)
         self._served = 0
         self._waiting_helps = True
+
+    @property
+    def has_rested(self) -> bool:
+        """Whether we have been served so little of late that a 429 is not of our own making."""
+        return bool(self._served_at) and time.monotonic() - self._served_at[-1] >= REST_SECONDS
 
     async def wait(self) -> None:
         if (seconds := self.learned.seconds_left()) > 0:

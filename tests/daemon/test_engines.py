@@ -82,6 +82,15 @@ async def test_a_host_that_asks_us_to_slow_down_is_no_outage(tmp_path, monkeypat
     assert hook.events == []
 
 
+async def test_a_host_that_refuses_most_requests_however_slowly_they_come_is_an_outage(tmp_path, monkeypatch):
+    monkeypatch.setattr(pace, "RESEND_WAITS", [0.001] * 5)
+    monkeypatch.setattr(pace, "REST_SECONDS", 0)
+    requests = count()
+    with host(lambda _: refusal("max RPM", 429) if next(requests) % 5 else None) as server, Sink() as hook:
+        async with running(config(tmp_path, server.url, hook)):
+            await eventually(lambda: "unavailable" in {each["kind"] for each in hook.events})
+
+
 async def test_probes_and_side_jobs_together_keep_to_requests_per_minute(tmp_path, monkeypatch):
     starts, wait = [], pace.Pace.wait
 

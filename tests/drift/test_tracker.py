@@ -238,8 +238,8 @@ def test_a_probe_that_times_out_whenever_it_is_repeated_is_no_outage(watched):
 
 
 @pytest.mark.parametrize(("resends", "kinds"), [((0, 0, 1), set()), ((1, 2, 3), {Kind.UNAVAILABLE})])
-def test_each_429_counts_though_a_resend_is_answered(watched, resends, kinds):
-    alters = cycle([partial(replace, resends=count, seconds=10) for count in resends])
+def test_shed_load_counts_though_a_resend_is_answered(watched, resends, kinds):
+    alters = cycle([partial(replace, times_shed=count, seconds=10) for count in resends])
     opened = watched.run(lambda probe, now: fake_result(probe, alter=next(alters)), HOUR)
     assert {each.kind for each in opened} - {Kind.SHIFT} == kinds
 
