@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, replace
 
 from kvv_probe.alerts.text import clock, one_line
-from kvv_probe.detect.detector import Scope
+from kvv_probe.detect.scope import Scope
 from kvv_probe.incidents.event import Circumstances
 from kvv_probe.incidents.incident import MAIN_SHARE, Incident, Kind, Symptom
 from kvv_probe.vocabulary import Reason, Signal

@@ -5,7 +5,7 @@ from dataclasses import replace
 from kvv_probe.alerts.cause import Cause
 from kvv_probe.alerts.text import clock, date_and_time, one_line, percent
 from kvv_probe.config.settings import Settings
-from kvv_probe.detect.detector import Scope
+from kvv_probe.detect.scope import Scope
 from kvv_probe.detect.tally import Tally
 from kvv_probe.incidents.incident import Ending, Escalation, Incident, Kind, Symptom
 from kvv_probe.incidents.notification import Page

@@ -9,10 +9,10 @@ endpoint's own spread, the trip is minor, which only warns, and that second test
 
 import math
 from dataclasses import dataclass, field
-from enum import Enum, StrEnum, auto
+from enum import Enum, auto
 from typing import NamedTuple
 
-from kvv_probe.detect.baseline import Baseline, Learning
+from kvv_probe.detect.baseline import Baseline
 from kvv_probe.detect.cusum import (
     Cusum,
     CusumBank,
@@ -21,6 +21,7 @@ from kvv_probe.detect.cusum import (
     spoiled,
     worsenings,
 )
+from kvv_probe.detect.scope import COARSE, FINE, TUNING, Scope
 from kvv_probe.detect.spread import Spread
 from kvv_probe.detect.tally import Tally
 from kvv_probe.vocabulary import Reason, Signal
@@ -40,55 +41,6 @@ NEARLY_TOTAL = 0.5  # A failure rate. A fault that began above it cannot get muc
 # Separate runs of failures among the recent observations, which show that failing comes and goes here.
 RUNS_IF_ROUGH_NOW, RUNS_IF_OFTEN_ROUGH = 4, 8
 ROUGH_INTERVALS = 30 * 1440
-
-
-class Scope(StrEnum):
-    """Which observations of a signal a detector takes, and what it compares them with."""
-
-    ALL = auto()
-    STREAMED = auto()
-    UNSTREAMED = auto()
-    PROBE = auto()
-    REASON = auto()  # One further way of failing, while the whole signal is tripped for another.
-    FLOOR = auto()
-    START = auto()  # Every probe of a signal that was often wrong in the warm-up, set aside or not.
-    BLIND = auto()  # Whether a signal's answered probes gave a verdict.
-    OUTAGE = auto()
-    ACCOUNT = auto()
-    SHIFT = auto()
-    SAMPLE = auto()
-
-
-class Tuning(NamedTuple):
-    drops: tuple[float, ...]
-    learning: Learning | None = None  # If None, the ceiling is fixed and not learned.
-    recovery_drop: float = 0.3  # Recovery must be shown against a fault no worse than this.
-    quiet_observations: float | None = None  # Replaces the false-page budget, for slow warnings.
-    recovered_at: float = 9  # A log-likelihood ratio.
-    wanders: bool = False  # It learns the endpoint's spread, and a drop within that is minor.
-    by_majority: bool = False  # It trips only when most observations are bad.
-
-
-_FINE, _COARSE = (0.04, 0.12, 0.3, 0.6, 0.97), (0.3, 0.6, 0.97)
-_POOLED = Tuning(_FINE, Learning(settled_at=500, window=4000, z_settled=1.64), wanders=True)
-TUNING = {
-    Scope.ALL: _POOLED,
-    Scope.STREAMED: _POOLED,
-    Scope.UNSTREAMED: _POOLED,
-    # Among hundreds of probes some start on a lucky streak, so each settles late.
-    Scope.PROBE: Tuning(_COARSE, Learning(settled_at=100, window=200, z_settled=2.6, assumed_passes=8), 0.6),
-    Scope.REASON: _POOLED._replace(wanders=False),
-    Scope.FLOOR: Tuning(_FINE),
-    # It may stay tripped for years, and a false recovery would lead to a false page.
-    Scope.START: _POOLED._replace(recovered_at=16),
-    Scope.BLIND: Tuning(_COARSE, by_majority=True),
-    Scope.OUTAGE: Tuning(_COARSE, by_majority=True),
-    Scope.ACCOUNT: Tuning(_COARSE),
-    Scope.SHIFT: Tuning(_COARSE),
-    Scope.SAMPLE: Tuning(
-        _FINE[1:], Learning(settled_at=100, window=1000, z_settled=2), quiet_observations=10_000
-    ),
-}
 
 
 class Sensitivity(NamedTuple):
@@ -247,7 +199,7 @@ class Detector:
 
     def _trip_on(self, evidence: CusumBank) -> None:
         if (peak := self.usual_peak) > self.baseline.ceiling:
-            beyond = evidence.rescored(worsenings(peak, _FINE, QUIET_WHILE_TRIPPED))
+            beyond = evidence.rescored(worsenings(peak, FINE, QUIET_WHILE_TRIPPED))
             if beyond.progress < 1:
                 lead = evidence.lead
                 self.trip = Trip(lead.since, lead.seen, evidence.reasons, minor=True, next_level=peak)
@@ -270,7 +222,7 @@ class Detector:
     ) -> Transition | None:
         if not trip.next_level or (good and not self.evidence):
             return None
-        hypotheses = worsenings(trip.next_level, _FINE if trip.minor else _COARSE[1:], QUIET_WHILE_TRIPPED)
+        hypotheses = worsenings(trip.next_level, FINE if trip.minor else COARSE[1:], QUIET_WHILE_TRIPPED)
         if (evidence := self._weigh(good, reason, hypotheses, now, interval)).progress < 1:
             return None
         # A short run of failures may have tipped it, and would overstate the fault.

@@ -3,7 +3,8 @@
 from kvv_probe.catalog.rotation import Rotation
 from kvv_probe.config.secrets import redact
 from kvv_probe.detect.cusum import ceiling_below
-from kvv_probe.detect.detector import Detector, Scope, detector_key
+from kvv_probe.detect.detector import Detector, detector_key
+from kvv_probe.detect.scope import Scope
 from kvv_probe.drift.detector_set import DetectorSet
 from kvv_probe.drift.pick import Pick, Purpose
 from kvv_probe.drift.state import EndpointState

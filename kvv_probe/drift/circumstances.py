@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 
-from kvv_probe.detect.detector import Detector, Scope
+from kvv_probe.detect.detector import Detector
+from kvv_probe.detect.scope import Scope
 from kvv_probe.drift.detector_set import ANSWER_KINDS
 from kvv_probe.drift.state import EndpointState
 from kvv_probe.incidents.event import Circumstances, NewIdentity

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from kvv_probe.catalog.probe import Probe
 from kvv_probe.detect.cusum import Hypothesis
-from kvv_probe.detect.detector import Detector, Scope, Sensitivity, Transition, Trip, detector_key
+from kvv_probe.detect.detector import Detector, Sensitivity, Transition, Trip, detector_key
+from kvv_probe.detect.scope import Scope
 from kvv_probe.detect.tally import Tally
 from kvv_probe.drift.pools import POOLED_SCOPES, mode_of
 from kvv_probe.drift.state import EndpointState

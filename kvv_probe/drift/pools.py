@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping
 
 from kvv_probe.catalog.probe import Probe
 from kvv_probe.catalog.rotation import Rotation
-from kvv_probe.detect.detector import Detector, Scope
+from kvv_probe.detect.detector import Detector
+from kvv_probe.detect.scope import Scope
 from kvv_probe.detect.tally import Tally
 from kvv_probe.drift.record import ProbeRecord, ProbeStatus
 from kvv_probe.vocabulary import PAGING_SIGNALS, Signal

@@ -7,7 +7,8 @@ from kvv_probe.catalog.probe import Probe
 from kvv_probe.catalog.rotation import Rotation
 from kvv_probe.checks.inputs import ReplyRules
 from kvv_probe.detect.baseline import Baseline
-from kvv_probe.detect.detector import Detector, Scope, Trip
+from kvv_probe.detect.detector import Detector, Trip
+from kvv_probe.detect.scope import Scope
 from kvv_probe.drift.detector_set import ANSWER_KINDS
 from kvv_probe.drift.record import ProbeRecord, judge_of
 from kvv_probe.drift.state import EndpointState
@@ -87,7 +88,10 @@ def match_detectors(
 ) -> None:
     ceilings = {signal: 1 - floor for signal, floor in floors.items() if rotation.members(signal)}
     for key, detector in list(state.detectors.items()):
-        unfed = detector.scope in _FED_BY_PROBES and not rotation.members(detector.signal)
+        feeders = rotation.members(detector.signal)
+        if detector.scope is Scope.BLIND:
+            feeders = [probe for probe in feeders if probe.signal is detector.signal]
+        unfed = detector.scope in _FED_BY_PROBES and not feeders
         if unfed or (
             detector.scope is Scope.FLOOR and detector.baseline.ceiling != ceilings.get(detector.signal)
         ):

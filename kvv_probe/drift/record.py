@@ -14,7 +14,8 @@ from kvv_probe.checks.inputs import ReplyRules
 from kvv_probe.checks.judge import judging_digest
 from kvv_probe.detect.baseline import Baseline
 from kvv_probe.detect.counts import KnownCounts
-from kvv_probe.detect.detector import Detector, Scope
+from kvv_probe.detect.detector import Detector
+from kvv_probe.detect.scope import Scope
 from kvv_probe.detect.tally import Tally
 from kvv_probe.runner.result import Result
 from kvv_probe.vocabulary import Reason, Signal, Verdict

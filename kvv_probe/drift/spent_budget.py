@@ -23,10 +23,10 @@ class SpentBudget:
 
     def observe(self, turn: Turn, now: float) -> None:
         self._turns = self._turns + 1 if turn.budget_spent else 0
-        self._paid_turns = (
-            0 if turn.budget_spent or turn.given_up >= STARVED_AFTER_TURNS else self._paid_turns
-        )
-        self._paid_turns += not (turn.budget_spent or turn.given_up)
+        if turn.budget_spent or turn.given_up >= STARVED_AFTER_TURNS:
+            self._paid_turns = 0
+        elif not turn.given_up:
+            self._paid_turns += 1
         left = DAY - now % DAY
         if told := self._incidents.of_kind(Kind.BUDGET_SPENT):
             if self._paid_turns >= OVER_AFTER_TURNS:

@@ -3,8 +3,9 @@
 from dataclasses import dataclass, field
 
 from kvv_probe.config.endpoint import Endpoint
-from kvv_probe.detect.detector import Detector, Scope, Trip, detector_key
+from kvv_probe.detect.detector import Detector, Trip, detector_key
 from kvv_probe.detect.quantiles import QuantileBand
+from kvv_probe.detect.scope import Scope
 from kvv_probe.drift.record import ProbeRecord
 from kvv_probe.incidents.incident import Incident
 from kvv_probe.vocabulary import Signal

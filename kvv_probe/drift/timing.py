@@ -1,7 +1,7 @@
 """Watches latency and the length of the reasoning, which only ever warn."""
 
-from kvv_probe.detect.detector import Scope
 from kvv_probe.detect.quantiles import QuantileBand
+from kvv_probe.detect.scope import Scope
 from kvv_probe.drift.detector_set import DetectorSet
 from kvv_probe.drift.state import EndpointState
 from kvv_probe.runner.result import Result

@@ -1,27 +1,28 @@
 """Judges one endpoint: results in, incident events out. Only this package writes an EndpointState."""
 
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Collection, Mapping
 from copy import deepcopy
 from dataclasses import replace
 
 from kvv_probe.catalog.probe import Probe
 from kvv_probe.catalog.rotation import rotation_of
-from kvv_probe.catalog.stack import recognised_stack
 from kvv_probe.catalog.target import Target
-from kvv_probe.config.secrets import redact
 from kvv_probe.config.settings import Settings
-from kvv_probe.detect.detector import Detector, Scope, Sensitivity, detector_key
+from kvv_probe.detect.detector import Detector, Sensitivity, detector_key
+from kvv_probe.detect.scope import Scope
 from kvv_probe.detect.tally import Tally
 from kvv_probe.drift import reconcile
 from kvv_probe.drift.availability import Availability
 from kvv_probe.drift.circumstances import circumstances_of, shows_trouble
+from kvv_probe.drift.conformance import Conformance
+from kvv_probe.drift.deployment import Deployment
 from kvv_probe.drift.detector_set import DetectorSet, Sighting
 from kvv_probe.drift.pick import Pick, Purpose, Turn
 from kvv_probe.drift.pools import POOLED_SCOPES, pool_scopes, seeded_pools
 from kvv_probe.drift.record import ProbeRecord, ProbeStatus, counting_lead
 from kvv_probe.drift.spent_budget import SpentBudget
-from kvv_probe.drift.state import EndpointState, Identity, deployment_of
+from kvv_probe.drift.state import EndpointState, deployment_of
 from kvv_probe.drift.timing import Timing
 from kvv_probe.drift.token_counts import TokenCounts
 from kvv_probe.drift.weak_start import WeakStart
@@ -72,11 +73,15 @@ class DriftTracker:
         self._counts = TokenCounts(state, self.incidents, self.changed_records)
         self._weak_start = WeakStart(state, self._detectors)
         self._spent_budget = SpentBudget(self.incidents, settings.interval)
-        self._stack = target.stack  # Updated from what replies reveal, so that a page can name a flag.
-        # Three indexes of the records, kept up to date so that choosing a probe need not scan them all.
+        self._conformance = Conformance(state, self.incidents, self.rotation)
+        self._deployment = Deployment(target, state, self.incidents, settings.interval)
+        # Two indexes of the records, kept up to date so that choosing a probe need not scan them all.
         self.trials: deque[Probe] = deque()
         self.alerted: dict[str, ProbeRecord] = {}  # Those with evidence against them, or tripped.
-        self.nonconforming: dict[str, Reason] = {}
+
+    @property
+    def nonconforming(self) -> Mapping[str, Reason]:
+        return self._conformance.never_passed
 
     @property
     def is_down(self) -> bool:
@@ -127,7 +132,7 @@ class DriftTracker:
             self._drop_evidence_of(incident)
         self.changed_records.add(probe.id)
         self._update_views(probe, record, now)
-        self._observe_identity(result, now)
+        self._deployment.observe(result, now)
         return result, self._events()
 
     def observe_turn(self, turn: Turn, now: float) -> Events:
@@ -158,7 +163,7 @@ class DriftTracker:
         return self._events()
 
     def note_identity(self, what: str, value: str, now: float) -> Events:
-        self._see_identity(what, value, now)
+        self._deployment.see(what, value, now)
         return self._events()
 
     def accept(self, now: float) -> Events:
@@ -181,31 +186,11 @@ class DriftTracker:
 
     def _with_circumstances(self, event: IncidentEvent) -> IncidentEvent:
         lately = event.incident.since - TOGETHER_INTERVALS * self.sensitivity.interval
-        cures = {cause: self._stack.cure(cause, self.target.profile.values) for cause in CauseName}
+        cures = {cause: self._deployment.stack.cure(cause, self.target.profile.values) for cause in CauseName}
         found = circumstances_of(event.incident, self.state, lately)
         return event._replace(
             circumstances=replace(found, never_passed=dict(self.nonconforming), cures=cures)
         )
-
-    def _observe_identity(self, result: Result, now: float) -> None:
-        if not (result.exchanges and (reply := result.exchanges[0].reply)):
-            return
-        if not self._stack.engine:
-            self._stack = recognised_stack(self._stack, self.target.catalog.engines, result.exchanges[0])
-        named = {
-            "model": reply.model,
-            "system_fingerprint": reply.system_fingerprint,
-            "provider": reply.provider,
-        }
-        for what, value in named.items():
-            if value:
-                self._see_identity(what, redact(value), now)
-
-    def _see_identity(self, what: str, value: str, now: float) -> None:
-        if before := self.state.identities.setdefault(what, Identity()).see(
-            value, now, self.sensitivity.interval
-        ):
-            self.incidents.open(Kind.CHANGE, now, note=f"{what} changed from {before} to {value}")
 
     def _observe_signals(
         self, pick: Pick, result: Result, observations: Mapping[Signal, bool], now: float, frozen: bool
@@ -279,8 +264,7 @@ class DriftTracker:
             self.alerted[probe.id] = record
         else:
             self.alerted.pop(probe.id, None)
-        if (before := self.nonconforming.get(probe.id)) is not record.nonconforming:
-            self._note_conformance(probe, before, record.nonconforming, now)
+        self._conformance.note(probe, record.nonconforming, now)
         if self.trials and self.trials[0] is probe:
             self.trials.popleft()
         if record.on_trial and probe not in self.trials:
@@ -290,23 +274,6 @@ class DriftTracker:
         if self.state.pools_stale and not self.trials:
             self._seed_pools(now)
 
-    def _note_conformance(
-        self, probe: Probe, before: Reason | None, reason: Reason | None, now: float
-    ) -> None:
-        if reason:
-            self.nonconforming[probe.id] = reason
-        else:
-            del self.nonconforming[probe.id]
-        if before is Reason.KNOWN_DEFECT and not reason:
-            still_shown = {
-                key for failing in self.nonconforming for key in self.rotation.by_id[failing].defects
-            }
-            for key in probe.defects.keys() - still_shown:
-                note = f"the known defect {key} no longer shows: {probe.defects[key].what}"
-                self.incidents.open(Kind.CHANGE, now, note=note)
-        elif before and not self._unexplained():
-            self._review_conformance(now)
-
     def _reconcile(self, now: float, start_anew: Ending | None = None) -> None:
         state, before = self.state, dict(self.state.records)
         self.changed_records.update(key for key, record in before.items() if not record.judged_by)
@@ -314,11 +281,16 @@ class DriftTracker:
             reconcile.forget(state, self.incidents, now, start_anew)
         reconcile.match_probes(state, self.incidents, self.rotation, self.target.rules, now)
         reconcile.match_detectors(state, self.incidents, self.rotation, self.target.floors, now)
+        if not self.rotation.probes:  # No turn will come that could close these.
+            for incident in [
+                each for each in state.incidents if each.is_quiet or each.kind is Kind.BUDGET_SPENT
+            ]:
+                self.incidents.close(incident, now, Ending.RECONFIGURED)
         records = state.records
         self.changed_records.update(key for key, record in before.items() if records.get(key) is not record)
         self.trials = deque(probe for probe in self.rotation.probes if records[probe.id].on_trial)
         self.alerted = {key: record for key, record in records.items() if record.detector.progress}
-        self.nonconforming = {key: why for key, record in records.items() if (why := record.nonconforming)}
+        self._conformance.read_records()
         if state.armed:
             self._counts.learn_mix()
         if state.pools_stale and (state.armed or not self.trials):
@@ -342,20 +314,4 @@ class DriftTracker:
             state.armed, state.pools_stale = True, False
             self._counts.learn_mix()
             self._weak_start.end_warm_up(now)
-            self._review_conformance(now)
-
-    def _unexplained(self) -> Counter[Reason]:
-        """Why probes have never passed, apart from the engine's known defects."""
-        return Counter(reason for reason in self.nonconforming.values() if reason is not Reason.KNOWN_DEFECT)
-
-    def _review_conformance(self, now: float) -> None:
-        announced = self.incidents.of_kind(Kind.NONCONFORMING)
-        unexplained = self._unexplained()
-        if announced and not unexplained:
-            self.incidents.close(announced[0], now, Ending.RECOVERED)
-        elif unexplained and not announced:
-            reasons = ", ".join(f"{reason} ({count})" for reason, count in unexplained.most_common(5))
-            share = f"{unexplained.total()} of {len(self.state.records)} probes"
-            self.incidents.open(
-                Kind.NONCONFORMING, now, note=f"{share} have never met the profile: {reasons}"
-            )
+            self._conformance.review(now)

@@ -4,7 +4,8 @@ Its baselines take that for normal. One more detector warns of it, learns the tr
 is mended, and pages if the fault returns.
 """
 
-from kvv_probe.detect.detector import Scope, Trip, detector_key
+from kvv_probe.detect.detector import Trip, detector_key
+from kvv_probe.detect.scope import Scope
 from kvv_probe.detect.tally import Tally
 from kvv_probe.drift.detector_set import DetectorSet
 from kvv_probe.drift.state import EndpointState

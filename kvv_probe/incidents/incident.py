@@ -4,7 +4,8 @@ from collections import Counter
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
 
-from kvv_probe.detect.detector import Scope, detector_key
+from kvv_probe.detect.detector import detector_key
+from kvv_probe.detect.scope import Scope
 from kvv_probe.detect.tally import Tally
 from kvv_probe.vocabulary import Reason, Severity, Signal
 

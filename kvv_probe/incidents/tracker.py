@@ -5,7 +5,8 @@ from copy import deepcopy
 from dataclasses import replace
 
 from kvv_probe.config.settings import Settings
-from kvv_probe.detect.detector import NEARLY_TOTAL, Scope
+from kvv_probe.detect.detector import NEARLY_TOTAL
+from kvv_probe.detect.scope import Scope
 from kvv_probe.incidents.event import Change, IncidentEvent
 from kvv_probe.incidents.incident import Ending, Escalation, Incident, Kind, Symptom
 from kvv_probe.vocabulary import Reason, Severity, Signal

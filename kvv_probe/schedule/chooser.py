@@ -4,7 +4,8 @@ from collections import Counter, deque
 from random import Random
 
 from kvv_probe.catalog.format import Lane
-from kvv_probe.detect.detector import Detector, Scope
+from kvv_probe.detect.detector import Detector
+from kvv_probe.detect.scope import Scope
 from kvv_probe.drift import weak_start
 from kvv_probe.drift.pick import Pick, Purpose
 from kvv_probe.drift.pools import POOLED_SCOPES

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic_core import to_json
 
 from kvv_probe.config.secrets import redact, redact_parts
-from kvv_probe.detect.detector import Scope
+from kvv_probe.detect.scope import Scope
 from kvv_probe.incidents.evidence import Evidence, KeptExchange
 from kvv_probe.incidents.incident import Incident
 from kvv_probe.runner.result import Result

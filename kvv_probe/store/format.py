@@ -11,8 +11,9 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from kvv_probe.detect.baseline import Baseline
 from kvv_probe.detect.cusum import Cusum, CusumBank
-from kvv_probe.detect.detector import Detector, Scope, Trip
+from kvv_probe.detect.detector import Detector, Trip
 from kvv_probe.detect.quantiles import QuantileBand
+from kvv_probe.detect.scope import Scope
 from kvv_probe.detect.spread import Spread
 from kvv_probe.detect.tally import Tally
 from kvv_probe.drift.record import ProbeRecord, ProbeStatus

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, PlainSerializer
 
 from kvv_probe.alerts.text import one_line
-from kvv_probe.detect.detector import Scope
+from kvv_probe.detect.scope import Scope
 from kvv_probe.drift.state import EndpointState
 from kvv_probe.incidents.incident import Incident, Kind
 from kvv_probe.schedule.budget import DailyBudget

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from kvv_probe.alerts.outbox import Outbox
 from kvv_probe.config.settings import Settings
-from kvv_probe.detect.detector import Scope
+from kvv_probe.detect.scope import Scope
 from kvv_probe.detect.tally import Tally
 from kvv_probe.incidents.event import Change, IncidentEvent
 from kvv_probe.incidents.incident import Ending, Incident, Kind, Symptom

@@ -5,7 +5,7 @@ import pytest
 
 from kvv_probe.alerts.cause import probable_cause
 from kvv_probe.alerts.pager import Pager
-from kvv_probe.detect.detector import Scope
+from kvv_probe.detect.scope import Scope
 from kvv_probe.detect.tally import Tally
 from kvv_probe.incidents.event import Change, IncidentEvent
 from kvv_probe.incidents.incident import Kind

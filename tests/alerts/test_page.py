@@ -4,7 +4,7 @@ from kvv_probe.alerts.cause import probable_cause
 from kvv_probe.alerts.page import headline, write_page
 from kvv_probe.alerts.receivers import slack
 from kvv_probe.config.secrets import remember
-from kvv_probe.detect.detector import Scope
+from kvv_probe.detect.scope import Scope
 from kvv_probe.detect.tally import Tally
 from kvv_probe.vocabulary import Signal
 from tests.alerts.rig import incident, notice, settings, symptom

@@ -3,8 +3,9 @@ from random import Random
 import pytest
 
 from kvv_probe.detect.cusum import Cusum, Hypothesis
-from kvv_probe.detect.detector import Detector, Scope, Sensitivity
+from kvv_probe.detect.detector import Detector, Sensitivity
 from kvv_probe.detect.quantiles import QuantileBand
+from kvv_probe.detect.scope import Scope
 from kvv_probe.detect.tally import Tally, wilson_interval
 from kvv_probe.vocabulary import Signal
 

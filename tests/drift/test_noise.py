@@ -8,8 +8,9 @@ import pytest
 
 from kvv_probe.detect.counts import compare_counts, leeway_for
 from kvv_probe.detect.cusum import ceiling_below
-from kvv_probe.detect.detector import Detector, Scope, Sensitivity
+from kvv_probe.detect.detector import Detector, Sensitivity
 from kvv_probe.detect.midnight import Span, date_changed
+from kvv_probe.detect.scope import Scope
 from kvv_probe.detect.spread import Spread
 from kvv_probe.detect.tally import Tally
 from kvv_probe.vocabulary import Signal

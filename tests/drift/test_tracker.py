@@ -9,7 +9,7 @@ import pytest
 from kvv_probe.catalog.format import Lane
 from kvv_probe.catalog.target import Selection
 from kvv_probe.checks import judge
-from kvv_probe.detect.detector import Scope
+from kvv_probe.detect.scope import Scope
 from kvv_probe.drift.pick import Pick, Purpose
 from kvv_probe.drift.record import ProbeStatus, judge_of
 from kvv_probe.incidents.event import Change

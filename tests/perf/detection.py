@@ -17,7 +17,8 @@ from random import Random
 from kvv_probe.catalog.rotation import rotation_of
 from kvv_probe.config.settings import Settings
 from kvv_probe.detect.cusum import Hypothesis
-from kvv_probe.detect.detector import Detector, Scope, Sensitivity
+from kvv_probe.detect.detector import Detector, Sensitivity
+from kvv_probe.detect.scope import Scope
 from kvv_probe.detect.tally import Tally
 from kvv_probe.drift.tracker import DETECTORS_PER_PROBE
 from kvv_probe.schedule.fake_endpoint import fake_result

@@ -5,7 +5,7 @@ from random import Random
 import pytest
 
 from kvv_probe.config.settings import Retention
-from kvv_probe.detect.detector import Scope
+from kvv_probe.detect.scope import Scope
 from kvv_probe.errors import InputError
 from kvv_probe.incidents.incident import Incident, Kind, Symptom
 from kvv_probe.runner.result import Result
