@@ -11,7 +11,7 @@ from kvv_probe.config.settings import Settings
 from kvv_probe.drift.tracker import DriftTracker
 from kvv_probe.incidents.event import Change, IncidentEvent
 from kvv_probe.incidents.incident import TOGETHER_INTERVALS, Ending, Incident, Kind
-from kvv_probe.incidents.notification import ESCALATION, Page
+from kvv_probe.incidents.notification import Page
 from kvv_probe.incidents.outage import Outage
 
 SHARED_KINDS = (Kind.UNAVAILABLE, Kind.ACCOUNT, Kind.BUDGET_SPENT)
@@ -102,7 +102,7 @@ class Pager:
             and (everywhere or each.everywhere or each.host == host)
         )
         new = Outage(
-            replace(page, id=page.id + ESCALATION) if page.escalated else page, host, cause, since, since
+            replace(page, id=f"{page.id}-again") if page.escalated else page, host, cause, since, since
         )
         outage = self._outages[incident.id] = next(fitting, new)
         if everywhere and not outage.everywhere:

@@ -95,12 +95,18 @@ class CusumBank:
     seen: Tally = Tally()
     reasons: dict[Reason, int] = field(default_factory=dict)
 
-    def rescored(self, hypotheses: dict[float, Hypothesis]) -> "CusumBank":
-        """What the same stretches of observations say of other hypotheses."""
+    def rescored(self, old: dict[float, Hypothesis], new: dict[float, Hypothesis]) -> "CusumBank":
+        """What the same stretches of observations say of new hypotheses."""
         bank = CusumBank(seen=self.seen, reasons=dict(self.reasons))
-        for drop, hypothesis in hypotheses.items():
+        # Where the limit on one interval has cut a score, the stretch holds a burst, and is cut again.
+        stretches = [
+            (each, each.score / max(old[drop].score_of(each.seen), each.score))
+            for drop, each in self.cusums.items()
+            if each.score and drop in old
+        ]
+        for drop, hypothesis in new.items():
             score, stretch = max(
-                ((hypothesis.score_of(each.seen), each) for each in self.cusums.values() if each.score),
+                ((weight * hypothesis.score_of(each.seen), each) for each, weight in stretches),
                 key=lambda scored: scored[0],
             )
             if score > 0:

@@ -153,7 +153,7 @@ class Detector:
         hypotheses = self._hypotheses(max(self.baseline.ceiling, lowest_ceiling), now, sensitivity)
         evidence = self._weigh(good, reason, hypotheses, now, sensitivity.interval)
         if evidence.progress >= 1:
-            self._trip_on(evidence)
+            self._trip_on(evidence, hypotheses)
             return Transition.TRIPPED
         # The baseline learns from observations only once they are no longer suspect.
         if not (self.evidence or frozen):
@@ -197,9 +197,9 @@ class Detector:
             self.spread = self.spread or Spread(block_began=now)
             self.spread.add(seen, now, interval)
 
-    def _trip_on(self, evidence: CusumBank) -> None:
+    def _trip_on(self, evidence: CusumBank, hypotheses: dict[float, Hypothesis]) -> None:
         if (peak := self.usual_peak) > self.baseline.ceiling:
-            beyond = evidence.rescored(worsenings(peak, FINE, QUIET_WHILE_TRIPPED))
+            beyond = evidence.rescored(hypotheses, worsenings(peak, FINE, QUIET_WHILE_TRIPPED))
             if beyond.progress < 1:
                 lead = evidence.lead
                 self.trip = Trip(lead.since, lead.seen, evidence.reasons, minor=True, next_level=peak)

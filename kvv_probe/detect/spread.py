@@ -12,7 +12,7 @@ FEWEST_FAILURES = 5  # An endpoint that hardly ever fails has no wander to excus
 ASSUMED_VARIANCE = 0.3
 Z_VARIANCE = 2.5
 Z_PEAK = 3.2  # A rate with a memory of hours spends a few hours a year beyond this many deviations.
-MOST_OVER_BASELINE = 3
+YOUNG_BLOCKS, MOST_OVER_BASELINE = 20, 3
 MOST_EXCUSED = 0.12  # A drop of more than this is never small.
 
 
@@ -42,8 +42,9 @@ class Spread:
         if seen.bad < FEWEST_FAILURES:
             return 0
         deviation = math.sqrt(math.log1p(self._relative_variance()))
-        # A slow decline would drag the mean along, but never the baseline.
-        usual = min(seen.failure_rate, MOST_OVER_BASELINE * baseline.failure_rate)
+        usual = seen.failure_rate
+        if self.blocks < YOUNG_BLOCKS:  # A slow decline drags a young mean along, but never the baseline.
+            usual = min(usual, MOST_OVER_BASELINE * baseline.failure_rate)
         return min(with_odds_times(usual, math.exp(Z_PEAK * deviation)), usual + MOST_EXCUSED, 0.999)
 
     def _relative_variance(self) -> float:

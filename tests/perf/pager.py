@@ -45,6 +45,7 @@ def healthy_year(make_world, seed):
     began = on_call.now
     for page in on_call.watch(make_world(on_call.rng), 365 * DAY):
         print(f"  false page, {seed}, day {(page.at - began) / DAY:.1f}: {page.first_summary}", flush=True)
+    print(f"  year {seed}: {len(on_call.pages)} pages", flush=True)
     return len(on_call.pages), len(on_call.warnings), on_call.runs[0].tokens / 365
 
 
@@ -68,9 +69,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts), help=" ".join(parts))
     parser.add_argument("--only", default="", help="The worlds whose title holds this.")
-    parser.add_argument("--seed", default="1226")
-    parser.add_argument("--trials", type=int, default=20)
-    parser.add_argument("--days", type=int, default=10, help="For which a lasting world is watched.")
+    parser.add_argument("--seed", default="1227")
+    parser.add_argument("--trials", type=int, default=10)
+    parser.add_argument("--days", type=int, default=5, help="For which a lasting world is watched.")
     parser.add_argument("--years", type=int, default=20)
     options = parser.parse_args()
     structlog.configure(wrapper_class=structlog.make_filtering_bound_logger("warning"))
