@@ -94,8 +94,7 @@ class DetectorSet:
             good, reason, now, self._sensitivity, frozen=frozen, lowest_ceiling=lowest_ceiling
         )
         if not good and detector.is_failing:
-            stretch = detector.trip.recovery.seen if detector.trip else Tally()
-            self._incidents.note_failure(detector.key, reason, now, passes_before=stretch.total - stretch.bad)
+            self._incidents.note_failure(detector.key, reason, now, detector.trip)
         if change is Transition.RECOVERED:
             self.recover(detector, now)
         elif change is Transition.WORSENED and detector.trip:

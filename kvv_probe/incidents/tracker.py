@@ -5,8 +5,9 @@ from copy import deepcopy
 from dataclasses import replace
 
 from kvv_probe.config.settings import Settings
-from kvv_probe.detect.detector import NEARLY_TOTAL
+from kvv_probe.detect.detector import NEARLY_TOTAL, Trip
 from kvv_probe.detect.scope import Scope
+from kvv_probe.detect.tally import Tally
 from kvv_probe.incidents.event import Change, IncidentEvent
 from kvv_probe.incidents.incident import Ending, Escalation, Incident, Kind, Symptom
 from kvv_probe.vocabulary import Reason, Severity, Signal
@@ -14,7 +15,7 @@ from kvv_probe.vocabulary import Reason, Severity, Signal
 # These stay open for a while after they recover, so that a fault that comes and goes pages once.
 KEPT_OPEN = (Kind.REGRESSION, Kind.UNAVAILABLE)
 PAUSE_INTERVALS = 10  # With no sign of the fault, between two episodes.
-PASSES_IN_A_PAUSE = 12
+PASSES_IN_A_PAUSE, PAUSE_BY_CHANCE = 12, 1e-6
 STAYS_AFTER_INTERVALS = 30
 RECURS_WITHIN_INTERVALS = 360
 
@@ -86,7 +87,7 @@ class IncidentTracker:
         self._note_failure(incident, now, had_recovered=incident.is_quiet)
         if not (earlier := next((each for each in incident.symptoms if each.key == symptom.key), None)):
             incident.symptoms.append(symptom)
-        elif _is_total(symptom) and incident.kind is Kind.REGRESSION and not _has_been_total(incident):
+        elif incident.is_quiet and _is_total(symptom) and not _has_been_total(incident):
             self._lead_with(incident, symptom)
         else:
             worst = max(earlier, symptom, key=lambda each: each.after.failure_rate)
@@ -101,18 +102,17 @@ class IncidentTracker:
                 self._lead_with(incident, symptom)
                 self._changes.append((Change.UPDATED, incident))
 
-    def note_failure(self, key: str, reason: Reason | None, now: float, passes_before: float = 0) -> None:
-        """This detector shows its fault right now, after so many passes."""
+    def note_failure(self, key: str, reason: Reason | None, now: float, trip: Trip | None = None) -> None:
+        """This detector shows its fault right now."""
         for incident in self.ongoing:
             for symptom in incident.symptoms:
                 is_again = symptom.recovered and (
                     incident.kind is Kind.UNAVAILABLE or incident.has_failed_for(reason)
                 )
                 if symptom.key == key and (is_again or not symptom.recovered):
-                    # Recovery takes long to prove, but a near-total fault that lets many pass has paused.
-                    was_total = symptom.after.failure_bounds(z=1)[0] > NEARLY_TOTAL
-                    had_paused = was_total and passes_before >= PASSES_IN_A_PAUSE
-                    self._note_failure(incident, now, had_recovered=symptom.recovered or had_paused)
+                    had_recovered = symptom.recovered and incident.symptoms[0].recovered
+                    had_paused = trip is not None and _has_paused(trip, incident)
+                    self._note_failure(incident, now, had_recovered=had_recovered or had_paused)
 
     def recover(self, key: str, now: float, ending: Ending = Ending.RECOVERED) -> None:
         for incident in list(self.ongoing):
@@ -164,6 +164,15 @@ class IncidentTracker:
         ):
             incident.escalation = Escalation.BACK_TO_STAY
             self._changes.append((Change.UPDATED, incident))
+
+
+def _has_paused(trip: Trip, incident: Incident) -> bool:
+    """Recovery takes long to prove, but a run of passes that the fault would never allow is a pause."""
+    stretch = trip.recovery.seen
+    passes = stretch.total - stretch.bad
+    before = Tally(trip.failing.bad - stretch.bad, trip.failing.total - stretch.total)
+    by_chance = (1 - before.failure_bounds()[0]) ** passes
+    return passes >= PASSES_IN_A_PAUSE and (incident.is_intermittent or by_chance < PAUSE_BY_CHANCE)
 
 
 def _has_been_total(incident: Incident) -> bool:

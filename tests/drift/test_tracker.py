@@ -81,6 +81,12 @@ def test_one_fault_makes_one_incident_that_closes_on_recovery(watched):
     assert incident.ending is Ending.RECOVERED
 
 
+def test_a_steady_fault_that_began_badly_is_not_called_intermittent(watched):
+    incident = watched.first_regression(failing(ACCURACY, Reason.SCHEMA_VIOLATION, 0.8), HOUR)
+    watched.run(failing(ACCURACY, Reason.SCHEMA_VIOLATION, 0.25), 12 * HOUR)
+    assert (incident.episodes, incident.escalation) == (1, None)
+
+
 def test_a_fault_in_streams_alone_is_called_that(watched):
     """It is said only when chance cannot explain it, which is in about seven starts of ten."""
     named = Counter()
