@@ -99,7 +99,7 @@ def _describe_rate(symptom: Symptom) -> str:
         case Scope.STREAMED | Scope.UNSTREAMED if symptom.only is not symptom.scope:
             return f"{title} {rates} (the rates are for {symptom.scope} replies)"
         case _:
-            story = f"{title} {rates}"
+            story = f"{title} {rates}" + (f": {symptom.note}" if symptom.note else "")
     return f"{story}, {symptom.only} replies only" if symptom.only else story
 
 

@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 HOUR, DAY = 3600, 86400
+SLACK_SECONDS = 90  # A count is timed by its reply, which may have been begun before midnight.
 ZONES = (*range(-10, 13), 5.5)  # Hours from UTC.
 # A date changes length with the month's name, and as the day gains or loses a digit.
 DAYS_OF_NEW_LENGTH = (1, 10)
@@ -15,7 +16,7 @@ class Span(NamedTuple):
 
     def midnights(self, zone: float) -> range:
         """The days, since the epoch, that begin within the span in that time zone."""
-        first, last = (int((at + zone * HOUR) // DAY) for at in self)
+        first, last = (int((at + zone * HOUR) // DAY) for at in (self.begins - SLACK_SECONDS, self.ends))
         return range(first + 1, last + 1)
 
 

@@ -28,6 +28,7 @@ class TokenCounts:
     def __init__(self, state: EndpointState, incidents: IncidentTracker, changed_records: set[str]) -> None:
         self._state, self._incidents, self._changed_records = state, incidents, changed_records
         self._moves: dict[str, Move] = {}  # By probe.
+        self._moved_further: set[str] = set()
         self._came_back = False
 
     def learn_mix(self) -> None:
@@ -54,6 +55,7 @@ class TokenCounts:
             self._moves.pop(result.probe.id, None)
         record.may_move_by = 0
         if shift:
+            self._escalate_if_further(result.probe.id, shift)
             return _shifted(result, shift), False
         record.counted_rightly |= right
         # The counts are unchanged, so a new failure here has some other cause, unless it is the mix.
@@ -65,10 +67,21 @@ class TokenCounts:
         pool, detector = self._state.pool(Signal.PROMPT_TOKENS), record.detector
         if not (self._moves or (pool and pool.progress)):
             self._came_back = False
+            self._moved_further.clear()
         if shift:
             self._moves.setdefault(detector.subject, Move(shift.by, Span(detector.last_good_at, now)))
         elif self._moves.pop(detector.subject, None):
             self._came_back = True
+
+    def _escalate_if_further(self, probe_id: str, shift: CountShift) -> None:
+        """An open incident about a token or two must not hide a large shift."""
+        pool, first = self._state.pool(Signal.PROMPT_TOKENS), self._moves[probe_id]
+        if pool and pool.trip and abs(first.by) <= SMALL_SHIFT < abs(shift.by - first.by):
+            self._moved_further.add(probe_id)
+            if len(self._moved_further) > 1:  # One prompt may be an accident.
+                self._incidents.escalate(
+                    pool.key, f"the shift has grown from {first.by:+} to {shift.by:+} tokens"
+                )
 
     def _is_new_date(self, record: ProbeRecord) -> bool:
         pool, moves = self._state.pool(Signal.PROMPT_TOKENS), self._moves.values()

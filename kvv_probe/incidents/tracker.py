@@ -102,6 +102,13 @@ class IncidentTracker:
                 self._lead_with(incident, symptom)
                 self._changes.append((Change.UPDATED, incident))
 
+    def escalate(self, key: str, note: str) -> None:
+        """For a fault that has grown in a way that its failure rate does not show."""
+        for incident in (each for each in self.of_kind(Kind.REGRESSION) if not each.escalation):
+            if symptom := next((each for each in incident.active if each.key == key), None):
+                self._lead_with(incident, replace(symptom, note=note))
+                self._changes.append((Change.UPDATED, incident))
+
     def note_failure(self, key: str, reason: Reason | None, now: float, trip: Trip | None = None) -> None:
         """This detector shows its fault right now."""
         for incident in self.ongoing:

@@ -29,6 +29,7 @@ def around(day, hour, minute=0):
         (around(17, 0), None, True),
         (around(9, 16), None, True),  # The 10th begins in UTC+8.
         (around(1, 8), None, True),  # The 1st begins in UTC-8.
+        (around(9, 16, 6), None, True),  # The last usual count may have been under way at midnight.
         (around(9, 16, 20), None, False),
         (around(17, 16), None, False),
         (around(17, 16), around(15, 16), True),

@@ -13,7 +13,7 @@ from kvv_probe.detect.scope import Scope
 from kvv_probe.drift.pick import Pick, Purpose
 from kvv_probe.drift.record import ProbeStatus, judge_of
 from kvv_probe.incidents.event import Change
-from kvv_probe.incidents.incident import Ending, Kind
+from kvv_probe.incidents.incident import Ending, Escalation, Kind
 from kvv_probe.schedule.fake_endpoint import fake_result
 from kvv_probe.schedule.virtual_run import VirtualRun
 from kvv_probe.store import pinned
@@ -178,6 +178,13 @@ def test_a_shift_of_one_token_is_drift_even_on_some_backends(watched, share_shif
         {Signal.PROMPT_TOKENS},
         [Reason.PROMPT_TOKENS_SHIFTED],
     )
+
+
+def test_a_shift_of_one_token_does_not_hide_one_of_forty(watched):
+    [incident] = watched.run(lambda probe, now: fake_result(probe, count=101), HOUR)
+    assert incident.escalation is None
+    watched.run(lambda probe, now: fake_result(probe, count=141), HOUR / 2)
+    assert (incident.escalation, "from +1 to +41" in incident.symptoms[0].note) == (Escalation.WORSE, True)
 
 
 def test_backends_mixed_from_the_start_are_nonconforming_and_no_regression():

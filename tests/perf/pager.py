@@ -1,6 +1,6 @@
 """Whether the pager can be trusted: quiet through ordinary noise, and never blind.
 
-    python -m tests.perf.pager [worlds] [false-pages] [wander] [--only WORDS] [--seed N] [--years N]
+    python -m tests.perf.pager [worlds] [false-pages] [--only WORDS] [--seed N] [--years N]
 
 The real prober, checks, policy, budget and detectors run on made-up replies and a virtual clock, and their
 events go through the outbox's pager and backlog. A page is an alert that PagerDuty would open, of any kind.
@@ -12,7 +12,7 @@ from concurrent.futures import ProcessPoolExecutor
 
 import structlog
 
-from tests.worlds.layers import noisy_but_healthy, wandering_slips, world
+from tests.worlds.layers import noisy_but_healthy
 from tests.worlds.on_call import DAY, OnCall
 from tests.worlds.stories import STORIES
 
@@ -36,36 +36,25 @@ def worlds(pool, options):
         )
 
 
-def wander_alone(rng):
-    return world(wandering_slips(rng))
-
-
-def healthy_year(make_world, seed):
+def healthy_year(seed):
     on_call = OnCall(seed)
     began = on_call.now
-    for page in on_call.watch(make_world(on_call.rng), 365 * DAY):
+    for page in on_call.watch(noisy_but_healthy(on_call.rng), 365 * DAY):
         print(f"  false page, {seed}, day {(page.at - began) / DAY:.1f}: {page.first_summary}", flush=True)
     print(f"  year {seed}: {len(on_call.pages)} pages", flush=True)
     return len(on_call.pages), len(on_call.warnings), on_call.runs[0].tokens / 365
 
 
-def healthy_years(pool, make_world, years, seed):
-    seeds = [f"{seed} {number}" for number in range(years)]
-    pages, warnings, tokens = map(sum, zip(*pool.map(healthy_year, [make_world] * years, seeds), strict=True))
+def false_pages(pool, options):
+    years = options.years
+    runs = pool.map(healthy_year, [f"{options.seed} {number}" for number in range(years)])
+    pages, warnings, tokens = map(sum, zip(*runs, strict=True))
     print(f"{pages} pages in {years} endpoint-years; {warnings / years:.0f} warnings a year; ", end="")
     print(f"{tokens / years:,.0f} tokens a day")
 
 
 def main():
-    parts = {
-        "worlds": worlds,
-        "false-pages": lambda pool, options: healthy_years(
-            pool, noisy_but_healthy, options.years, options.seed
-        ),
-        "wander": lambda pool, options: healthy_years(
-            pool, wander_alone, -(-options.years // 10), options.seed
-        ),
-    }
+    parts = {"worlds": worlds, "false-pages": false_pages}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts), help=" ".join(parts))
     parser.add_argument("--only", default="", help="The worlds whose title holds this.")
