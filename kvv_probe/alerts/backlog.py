@@ -16,14 +16,12 @@ from kvv_probe.alerts.alert_keys import AlertKeys
 from kvv_probe.alerts.delivery import Delivery
 from kvv_probe.alerts.receivers.receiver import Receiver
 from kvv_probe.config.settings import Settings
-from kvv_probe.incidents.incident import Kind
+from kvv_probe.incidents.incident import FAULTS, Kind
 from kvv_probe.incidents.notification import ESCALATION, Page, PendingNotification, Stage
 
 LONGEST_REPEAT_SECONDS = 60
 LONGEST_REFUSAL_INTERVALS = 15
 MOST_REFUSED_RESOLVES = 10
-# Probes go on showing these faults for as long as they last.
-_SEEN_AGAIN = (Kind.REGRESSION, Kind.UNAVAILABLE, Kind.ACCOUNT)
 
 Save = Callable[[str, PendingNotification | None], None]
 
@@ -141,7 +139,7 @@ class Backlog:
         """After a silence, a page waits for the next sign of its fault, which may just have been mended."""
         page = pending.trigger
         silenced = pending.stage is Stage.NEW and all(map(is_silenced, page.targets or [page.target]))
-        if silenced and page.kind in _SEEN_AGAIN and not pending.awaits_confirmation:
+        if silenced and page.kind in FAULTS and not pending.awaits_confirmation:
             pending.awaits_confirmation = True
             self._save(pending.id, pending)
         return silenced or pending.awaits_confirmation

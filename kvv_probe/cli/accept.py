@@ -11,7 +11,7 @@ from kvv_probe.cli.common import config_option, console, warn
 from kvv_probe.config.settings import load_settings
 from kvv_probe.drift.state import EndpointState
 from kvv_probe.errors import InputError
-from kvv_probe.incidents.incident import Kind
+from kvv_probe.incidents.incident import FAULTS, Kind
 from kvv_probe.store import requests
 from kvv_probe.store.database import opened
 from kvv_probe.store.lock import is_in_use
@@ -20,7 +20,6 @@ from kvv_probe.vocabulary import PAGING_SIGNALS
 
 WAIT_SECONDS = 10
 LOW_SHARE = 0.8
-FAULTS = (Kind.REGRESSION, Kind.UNAVAILABLE, Kind.ACCOUNT)
 
 
 @click.command()

@@ -1,15 +1,15 @@
 """Tells the receivers when a spent budget leaves the endpoint unwatched."""
 
+from kvv_probe.detect.midnight import DAY, HOUR
 from kvv_probe.drift.pick import Turn
 from kvv_probe.incidents.incident import Ending, Kind
 from kvv_probe.incidents.tracker import IncidentTracker
 
-DAY = 86400
 SPENT_AFTER_TURNS = 10  # Until then, it may be only reserved for requests in flight.
 STARVED_AFTER_TURNS = 60
 OVER_AFTER_TURNS = 3  # That are paid for. The first may yet be refused.
 NOT_WORTH_TELLING_INTERVALS = 30  # Before the day ends. A budget is paced to run out just then.
-URGENT_SECONDS_LEFT = 6 * 3600
+URGENT_SECONDS_LEFT = 6 * HOUR
 
 
 class SpentBudget:

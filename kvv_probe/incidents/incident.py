@@ -45,6 +45,10 @@ class Kind(StrEnum):
     CHANGE = auto()  # A moment, not a state: it is closed as it opens.
 
 
+# Probes go on showing these for as long as they last.
+FAULTS = (Kind.REGRESSION, Kind.UNAVAILABLE, Kind.ACCOUNT)
+
+
 class Ending(StrEnum):
     RECOVERED = auto()
     ACCEPTED = auto()

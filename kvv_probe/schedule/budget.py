@@ -36,9 +36,8 @@ class Spend:
 class DailyBudget:
     def __init__(self, cap: Budget, prices: Prices | None, spend: Spend) -> None:
         self.cap, self.prices, self.spend = cap, prices, spend
-        self._overruns = deque(
-            [spend.overrun] * 2, maxlen=HABIT_WITHIN
-        )  # Shares charged beyond those reserved.
+        # Shares charged beyond those reserved.
+        self._overruns = deque([spend.overrun] * 2, maxlen=HABIT_WITHIN)
         self._charges_since_relief = HABIT_WITHIN
 
     def used(self, now: float) -> float:

@@ -145,8 +145,7 @@ class Chooser:
         return any(each.is_intermittent and each.has_failed_for(_main_reason(detector)) for each in ongoing)
 
     def _is_explained(self, detector: Detector) -> bool:
-        regressions = self._drift.incidents.of_kind(Kind.REGRESSION)
-        return any(each.explains(_main_reason(detector)) for each in regressions)
+        return self._drift.incidents.explains(_main_reason(detector))
 
     def _background_probe(self) -> Pick | None:
         if pick := self._recheck():
